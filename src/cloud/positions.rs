@@ -1,0 +1,109 @@
+//! Single-precision positions around a double-precision origin: what distance operators see.
+
+use rayon::prelude::*;
+
+use super::{Cloud, Values};
+use crate::geom::{Point, is_finite};
+
+const ORIGIN_SAMPLES: usize = 1024;
+const ROWS_PER_TASK: usize = 1 << 15;
+
+/// A cloud's positions in `f32`, one per row, relative to an origin that keeps map coordinates precise.
+#[derive(Clone, Debug)]
+pub struct Positions {
+    points: Vec<Point>,
+    origin: [f64; 3],
+    finite: usize,
+    moved: usize,
+}
+
+impl Positions {
+    /// The positions of `cloud`. The origin is zero if `f32` holds its coordinates, and otherwise near its middle.
+    pub fn of(cloud: &Cloud) -> Self {
+        Self::around(cloud, if fits_f32(cloud) { [0.0; 3] } else { median(cloud) })
+    }
+
+    /// The positions of two clouds around one origin, so that distances between them are meaningful.
+    pub fn of_pair(first: &Cloud, second: &Cloud) -> (Self, Self) {
+        let origin = [first, second].into_iter().find(|cloud| !fits_f32(cloud)).map_or([0.0; 3], median);
+        (Self::around(first, origin), Self::around(second, origin))
+    }
+
+    /// One point per row, non-finite ones included: operators skip those.
+    pub fn points(&self) -> &[Point] {
+        &self.points
+    }
+
+    /// What was subtracted from every point.
+    pub fn origin(&self) -> [f64; 3] {
+        self.origin
+    }
+
+    /// How many points are finite.
+    pub fn finite(&self) -> usize {
+        self.finite
+    }
+
+    /// What a user should know before trusting distances between these points.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(non_finite_warning(self.points.len() - self.finite, self.points.len()));
+        if self.moved * 100 > self.finite {
+            warnings.push(format!(
+                "single precision moves {} of {} points by more than 1 mm in distances; split the cloud into tiles",
+                self.moved, self.finite
+            ));
+        }
+        warnings
+    }
+
+    fn around(cloud: &Cloud, origin: [f64; 3]) -> Self {
+        let mut points = bytemuck::zeroed_vec::<Point>(cloud.len());
+        let tasks = points.par_chunks_mut(ROWS_PER_TASK).enumerate();
+        let counts = tasks.map(|(task, points)| {
+            let moved = convert(cloud, task * ROWS_PER_TASK, origin, points);
+            (points.iter().filter(|&&point| is_finite(point)).count(), moved)
+        });
+        let (finite, moved) = counts.reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        Self { points, origin, finite, moved }
+    }
+}
+
+/// The warning for `skipped` of `rows` rows that take part in nothing.
+pub fn non_finite_warning(skipped: usize, rows: usize) -> Option<String> {
+    (skipped > 0).then(|| format!("{skipped} of {rows} points have a non-finite coordinate and were left out"))
+}
+
+/// Fills `points` from row `first` on, and counts those that rounding moved by more than a millimeter.
+fn convert(cloud: &Cloud, first: usize, origin: [f64; 3], points: &mut [Point]) -> usize {
+    let columns = cloud.coordinates().map(|field| &field.values);
+    if let ([Values::F32(x), Values::F32(y), Values::F32(z)], [0.0, 0.0, 0.0]) = (columns, origin) {
+        for (((point, &x), &y), &z) in points.iter_mut().zip(&x[first..]).zip(&y[first..]).zip(&z[first..]) {
+            *point = [x, y, z];
+        }
+        return 0;
+    }
+    let mut moved = 0;
+    for (row, point) in (first..).zip(points) {
+        let exact: [f64; 3] = std::array::from_fn(|axis| columns[axis].f64_at(row) - origin[axis]);
+        *point = exact.map(|coordinate| coordinate as f32);
+        let error: f64 = (0..3).map(|axis| (exact[axis] - f64::from(point[axis])).powi(2)).sum();
+        moved += usize::from(is_finite(*point) && error > 1e-6);
+    }
+    moved
+}
+
+fn fits_f32(cloud: &Cloud) -> bool {
+    cloud.coordinates().iter().all(|field| field.values.scalar().fits_f32())
+}
+
+/// The median of evenly spaced finite rows, axis by axis. Unlike a mean or a corner, it ignores a stray row.
+fn median(cloud: &Cloud) -> [f64; 3] {
+    let finite = |row: &usize| cloud.point(*row).iter().all(|coordinate| coordinate.is_finite());
+    let stride = cloud.len().div_ceil(ORIGIN_SAMPLES).max(1);
+    let spans = (0..cloud.len()).step_by(stride).map(|first| first..(first + stride).min(cloud.len()));
+    let mut samples: Vec<_> = spans.filter_map(|mut span| span.find(finite)).map(|row| cloud.point(row)).collect();
+    std::array::from_fn(|axis| {
+        samples.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
+        samples.get(samples.len() / 2).map_or(0.0, |point| point[axis])
+    })
+}

@@ -1,0 +1,101 @@
+//! The one error type. Every message names the file or value, the cause and the way out.
+
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in words meant for the person who has to fix it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{message}", .path.as_ref().map_or(String::new(), |path| format!("{}: ", path.display())))]
+pub struct Error {
+    kind: ErrorKind,
+    path: Option<PathBuf>,
+    message: String,
+}
+
+/// The kinds of failure that a caller may want to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An option that is wrong whatever the data, such as a negative radius.
+    Usage,
+    /// Data that is damaged, ambiguous, or does not suit the options.
+    Input,
+    /// The operating system refused to read or write a file.
+    Io(io::ErrorKind),
+    /// A result that does not fit in memory.
+    TooLarge,
+    /// The GPU or its driver failed. The same call can succeed on the CPU.
+    Gpu,
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The file at fault, if there is one.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    fn new(kind: ErrorKind, cause: impl Display, way_out: impl Display) -> Self {
+        Self { kind, path: None, message: format!("{cause}; {way_out}") }
+    }
+
+    pub(crate) fn usage(cause: impl Display, way_out: impl Display) -> Self {
+        Self::new(ErrorKind::Usage, cause, way_out)
+    }
+
+    pub(crate) fn input(cause: impl Display, way_out: impl Display) -> Self {
+        Self::new(ErrorKind::Input, cause, way_out)
+    }
+
+    pub(crate) fn too_large(cause: impl Display, way_out: impl Display) -> Self {
+        Self::new(ErrorKind::TooLarge, cause, way_out)
+    }
+
+    pub(crate) fn gpu(cause: impl Display, way_out: impl Display) -> Self {
+        Self::new(ErrorKind::Gpu, cause, way_out)
+    }
+
+    pub(crate) fn reading(path: &Path, error: io::Error) -> Self {
+        let way_out = match error.kind() {
+            io::ErrorKind::NotFound => "check the path",
+            io::ErrorKind::PermissionDenied => "check its permissions",
+            io::ErrorKind::IsADirectory => "name a file",
+            _ => "check the file and the disk that holds it",
+        };
+        Self::new(ErrorKind::Io(error.kind()), format_args!("cannot be read: {error}"), way_out).in_file(path)
+    }
+
+    pub(crate) fn writing(path: &Path, error: io::Error) -> Self {
+        let way_out = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                "free some space or write to another disk"
+            }
+            _ => "choose an output in a folder that you can write to",
+        };
+        Self::new(ErrorKind::Io(error.kind()), format_args!("cannot be written: {error}"), way_out).in_file(path)
+    }
+
+    /// Blames `path`, unless a file is named already or the fault lies with the options or the GPU.
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        if !matches!(self.kind, ErrorKind::Usage | ErrorKind::Gpu) {
+            self.path.get_or_insert_with(|| path.to_owned());
+        }
+        self
+    }
+}
+
+/// Refuses a length that is zero, negative or not finite.
+pub fn require_positive(name: &str, value: f64) -> Result<()> {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::usage(format_args!("the {name} is {value}"), "give a finite number above zero"))
+}

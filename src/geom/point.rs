@@ -1,0 +1,44 @@
+//! Points, the one definition of distance, and axis-aligned bounds.
+
+/// A position: x, y and z.
+pub type Point = [f32; 3];
+
+/// Whether a point takes part in operators.
+#[inline]
+pub fn is_finite([x, y, z]: Point) -> bool {
+    x.is_finite() & y.is_finite() & z.is_finite()
+}
+
+/// Squared distance, with the order of operations that every device must repeat.
+#[inline]
+pub fn distance_squared(a: Point, b: Point) -> f32 {
+    let [dx, dy, dz] = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+    (dx * dx + dy * dy) + dz * dz
+}
+
+/// An axis-aligned box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub min: Point,
+    pub max: Point,
+}
+
+impl Bounds {
+    /// Holds nothing, and is infinitely far from every point.
+    pub const EMPTY: Self = Self { min: [f32::INFINITY; 3], max: [f32::NEG_INFINITY; 3] };
+
+    /// The smallest box that holds this one and `point`.
+    #[inline]
+    pub fn including(self, point: Point) -> Self {
+        self.union(Self { min: point, max: point })
+    }
+
+    /// The smallest box that holds both.
+    #[inline]
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            min: std::array::from_fn(|axis| self.min[axis].min(other.min[axis])),
+            max: std::array::from_fn(|axis| self.max[axis].max(other.max[axis])),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Exact, fast point cloud operators and 3D box filtering, with the same bytes from CUDA and from the CPU.
+
+mod cloud;
+mod error;
+mod geom;
+mod memory;
+
+pub use cloud::{Batch, Cloud, Field, Positions, Scalar, Values};
+pub use error::{Error, ErrorKind, Result};
+pub use geom::Point;
