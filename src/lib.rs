@@ -3,8 +3,10 @@
 mod cloud;
 mod error;
 mod geom;
+mod io;
 mod memory;
 
-pub use cloud::{Batch, Cloud, Field, Positions, Scalar, Values};
+pub use cloud::{Batch, Boxes, Cloud, Field, Positions, Scalar, Values};
 pub use error::{Error, ErrorKind, Result};
-pub use geom::Point;
+pub use geom::{OrientedBox, Point};
+pub use io::Calibration;

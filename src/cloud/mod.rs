@@ -1,11 +1,13 @@
 //! The data model: clouds of typed columns, and the positions that operators see.
 
 mod batch;
+mod boxes;
 mod metadata;
 mod positions;
 mod values;
 
 pub use batch::Batch;
+pub use boxes::{BOX_COLUMNS, Boxes, box_number_fault};
 pub use metadata::Metadata;
 pub use positions::{Positions, non_finite_warning};
 pub(crate) use values::with_values;
