@@ -1,0 +1,1 @@
+"""The parts of `compare.py`: inputs, the catalog of workloads, measurement, peers and checks."""

@@ -1,0 +1,200 @@
+"""The named workloads, each with its peers and its target on either device."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from .inputs import Input, Workload
+from .peers import Peer, Script, baselines, cpu, gpu
+
+
+@dataclass(frozen=True)
+class Goal:
+    """On the CPU the target is how many times faster than the fastest peer; on an H100 it is milliseconds."""
+
+    target: float | None
+    peers: tuple[Peer | Script, ...]
+
+
+@dataclass(frozen=True)
+class Contest:
+    workload: Workload
+    goals: dict[str, Goal]
+
+
+def _cpu(times_faster: float | None, *peers: Peer | Script) -> dict[str, Goal]:
+    return {"cpu": Goal(times_faster, peers)}
+
+
+def _cuda(milliseconds: float | None, *peers: Peer) -> dict[str, Goal]:
+    return {"cuda": Goal(milliseconds, peers)}
+
+
+def _fpsample(*heights: int, share: float = 1) -> list[Peer]:
+    return [Peer(f"fpsample, h={h}", "fpsample", partial(cpu.fps_buckets, height=h), share) for h in heights]
+
+
+def _quickfps(height: int, share: float = 1) -> Peer:
+    return Peer(f"torch-quickfps, h={height}", "torch_quickfps", partial(gpu.fps_quick, height=height), share)
+
+
+def _sample_script(samples: int, height: int) -> Script:
+    return Script("fpsample, plyfile", "fpsample", f"sample_script.py {{cloud}} {{output}} {samples} {height}")
+
+
+_baseline = partial(Peer, "baseline", "cupy", compiles=True)
+_cupy = partial(Peer, "CuPy KDTree", "cupy", compiles=True)
+_pykdtree = partial(Peer, "pykdtree", "pykdtree")
+_shapely = partial(Peer, "shapely", "shapely")
+_numpy = partial(Peer, "NumPy", "numpy")
+TORCH_FPS = Peer("torch-fps", "torch_fps", gpu.fps_triton, compiles=True)
+
+OBJECTS = Input("shape", 2048, clouds=32)
+OBJECT_CENTERS = replace(OBJECTS, change="first", by=512)
+SWEEP = Input("lidar", 120_000)
+ROOM = Input("room", 1_000_000)
+HALL = Input("room", 10_000_000)
+PROPOSALS = Input("boxes", 9000)
+# At (1, 6, 1.5), looking along +x.
+CAMERA = {
+    "size": [1280, 384],
+    "intrinsics": [720, 720, 640, 192],
+    "pose": [[0, -1, 0, 6], [0, 0, -1, 1.5], [1, 0, 0, -1], [0, 0, 0, 1]],
+}
+
+
+def _fps(name: str, points: Input, samples: int) -> Workload:
+    return Workload(name, "fps", {"points": points}, {"samples": samples})
+
+
+def _balls(name: str, points: Input, centers: Input, radius: float, **goals: dict[str, Goal]) -> list[Contest]:
+    """The same query in both orders: the nearest members of each ball, and its lowest rows."""
+    inputs = {"points": points, "centers": centers}
+    return [
+        Contest(Workload(name + suffix, "neighbors", inputs, {"k": 32, "radius": radius, "order": order}), goals[order])
+        for order, suffix in (("nearest", ""), ("row", "-row"))
+    ]
+
+
+def _job(name: str, cloud: Input, command: str) -> Workload:
+    return Workload(name, command.split()[0], {"cloud": cloud}, command=command)
+
+
+def _read(name: str, file: Input) -> Workload:
+    return Workload(name, "read", {"file": file})
+
+
+_CPU_TREE, _GPU_TREE = _pykdtree(cpu.neighbors_kdtree), _cupy(gpu.neighbors_kdtree)
+_scan = partial(_baseline, baselines.ball, order="row")
+
+CONTESTS = [
+    Contest(
+        _fps("fps-objects", OBJECTS, 512),
+        _cpu(6, *_fpsample(3, 4, 5)) | _cuda(0.15, _baseline(baselines.fps), TORCH_FPS),
+    ),
+    Contest(
+        _fps("fps-frame", Input("lidar", 16_384), 4096),
+        _cpu(2, *_fpsample(5, 6, 7)) | _cuda(1, _baseline(baselines.fps), TORCH_FPS),
+    ),
+    Contest(_fps("fps-sweep", SWEEP, 16_384), _cpu(3, *_fpsample(7, 8, 9)) | _cuda(2, _baseline(baselines.fps))),
+    Contest(
+        _fps("fps-room", ROOM, 100_000),
+        _cpu(5, *_fpsample(9, 10)) | _cuda(4, _quickfps(10), _baseline(baselines.fps, 0.005)),
+    ),
+    Contest(_fps("fps-hall", HALL, 1_000_000), _cpu(10, *_fpsample(11, share=0.1)) | _cuda(40, _quickfps(12, 0.02))),
+    *_balls(
+        "ball-objects",
+        OBJECTS,
+        OBJECT_CENTERS,
+        0.2,
+        nearest=_cpu(5, _CPU_TREE) | _cuda(0.15, _scan()),
+        row=_cpu(5, _CPU_TREE) | _cuda(0.05, _scan()),
+    ),
+    *_balls(
+        "ball-sweep",
+        SWEEP,
+        replace(SWEEP, change="farthest", by=16_384),
+        0.8,
+        nearest=_cpu(3, _CPU_TREE) | _cuda(0.6, _GPU_TREE),
+        row=_cpu(3, _CPU_TREE) | _cuda(0.6, _GPU_TREE, _scan(0.125)),
+    ),
+    *_balls(
+        "ball-room",
+        ROOM,
+        replace(ROOM, change="first", by=100_000),
+        0.1,
+        nearest=_cpu(3, _CPU_TREE) | _cuda(1.5, _GPU_TREE),
+        row=_cpu(3, _CPU_TREE) | _cuda(1.5, _GPU_TREE, _scan(0.01)),
+    ),
+    Contest(
+        Workload(
+            "knn-objects", "neighbors", {"points": OBJECTS, "centers": OBJECT_CENTERS}, {"k": 32, "order": "nearest"}
+        ),
+        _cpu(3, _CPU_TREE) | _cuda(0.15, Peer("PyTorch cdist, topk", "torch", gpu.knn_cdist)),
+    ),
+    Contest(
+        Workload("knn-room", "knn-all", {"points": ROOM}, {"k": 16}),
+        _cpu(3, Peer("pykdtree, presorted", "pykdtree", cpu.knn_kdtree_presorted)) | _cuda(5, _GPU_TREE),
+    ),
+    Contest(
+        Workload("chamfer-object", "chamfer", {"a": Input("shape", 16_384), "b": Input("shape", 16_384, seed=1)}),
+        _cpu(3, Peer("Open3D", "open3d", cpu.chamfer_open3d), _pykdtree(cpu.chamfer_kdtree))
+        | _cuda(0.25, Peer("PyTorch cdist", "torch", gpu.chamfer_cdist)),
+    ),
+    Contest(
+        Workload("chamfer-room", "chamfer", {"a": ROOM, "b": replace(ROOM, change="noisy")}),
+        _cpu(4, _pykdtree(cpu.chamfer_kdtree)) | _cuda(3, _cupy(gpu.chamfer_kdtree)),
+    ),
+    Contest(
+        Workload("voxel-room", "voxel", {"points": ROOM}, {"size": 0.04}),
+        _cpu(5, _numpy(cpu.voxel_numpy)) | _cuda(0.3, Peer("PyTorch unique", "torch", gpu.voxel_unique)),
+    ),
+    Contest(
+        Workload("iou-train", "iou", {"a": Input("boxes", 512), "b": Input("boxes", 64, seed=1)}, {"bev": False}),
+        _cpu(100, _shapely(cpu.iou_shapely)) | _cuda(0.02, _baseline(baselines.iou)),
+    ),
+    Contest(
+        Workload("iou-dense", "iou", {"a": PROPOSALS, "b": PROPOSALS}, {"bev": True}),
+        _cpu(50, _shapely(cpu.iou_shapely)) | _cuda(0.4, _baseline(baselines.iou)),
+    ),
+    Contest(
+        Workload("nms-9k", "nms", {"boxes": PROPOSALS}, {"threshold": 0.7}),
+        _cpu(50, _shapely(cpu.nms_shapely)) | _cuda(0.6, _baseline(baselines.nms)),
+    ),
+    Contest(
+        Workload("nms-100k", "nms", {"boxes": Input("boxes", 100_000)}, {"threshold": 0.1}),
+        _cpu(50, _shapely(cpu.nms_shapely)) | _cuda(3, _baseline(baselines.nms)),
+    ),
+    Contest(
+        Workload("inbox-sweep", "inbox", {"points": SWEEP, "boxes": Input("boxes", 200)}),
+        _cpu(20, _numpy(cpu.inbox_numpy)) | _cuda(0.03, _baseline(baselines.inbox)),
+    ),
+    Contest(Workload("render-room", "render", {"points": ROOM}), _cpu(None) | _cuda(3)),
+    Contest(
+        Workload("project-map", "project", {"points": HALL}, CAMERA),
+        _cpu(10, _numpy(cpu.project_numpy)) | _cuda(1, Peer("CuPy", "cupy", gpu.project_cupy, compiles=True)),
+    ),
+    Contest(_read("read-binary", replace(HALL, form="ply")), _cpu(2, Peer("plyfile", "plyfile", cpu.read_plyfile))),
+    Contest(_read("read-ascii", replace(ROOM, form="ascii.ply")), _cpu(8, Peer("Open3D", "open3d", cpu.read_open3d))),
+    Contest(
+        _read("read-compressed", replace(ROOM, form="compressed.pcd")),
+        _cpu(1.2, Peer("pypcd4", "pypcd4", cpu.read_pypcd4)),
+    ),
+    Contest(
+        _job("job-render", replace(ROOM, form="ply"), "render {cloud} -o {output}/room.png"),
+        _cpu(8, Script("Open3D offscreen", "open3d", "render_script.py {cloud} {output}/room.png")),
+    ),
+    Contest(
+        _job("job-sample", replace(ROOM, form="ply"), "sample {cloud} -n 100000 -o {output}/room.ply"),
+        _cpu(4, _sample_script(100_000, 10)) | _cuda(None),
+    ),
+    Contest(
+        _job("job-sweeps", replace(SWEEP, clouds=200, form="bin-folder"), "sample {cloud} -n 16384 -o {output}"),
+        _cpu(2.5, _sample_script(16_384, 8)) | _cuda(1500),
+    ),
+    Contest(
+        _job(
+            "job-objects", Input("shape", 8192, clouds=10_000, form="ply-folder"), "sample {cloud} -n 1024 -o {output}"
+        ),
+        _cpu(4, _sample_script(1024, 5)) | _cuda(3000),
+    ),
+]

@@ -1,0 +1,204 @@
+"""Workloads, and the cached files that they read."""
+
+import json
+import math
+import shutil
+import sys
+from collections.abc import Iterable
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from workloads import MAKERS, Array, ply_header, save
+
+Change = Literal["", "first", "farthest", "noisy", "sorted", "shuffled", "tiled"]
+Form = Literal["f32", "npy", "ply", "ascii.ply", "compressed.pcd", "bin-folder", "ply-folder"]
+FILES_PER_TASK = 25
+
+
+@dataclass(frozen=True)
+class Input:
+    """`clouds` outputs of a generator, from `seed` on, each changed by `change` with the amount `by`."""
+
+    maker: str
+    size: int
+    seed: int = 0
+    clouds: int = 1
+    change: Change = ""
+    by: int = 0
+    form: Form = "f32"
+
+    @property
+    def name(self) -> str:
+        change = f"-{self.change}{self.by or ''}" if self.change else ""
+        return f"{self.maker}-{self.size}x{self.clouds}-seed{self.seed}{change}.{self.form}"
+
+    @property
+    def is_folder(self) -> bool:
+        return self.form.endswith("-folder")
+
+    @property
+    def plain(self) -> "Input":
+        """What this input is derived from."""
+        return self if self.is_folder else replace(self, change="", by=0, form="f32")
+
+    def load(self, folder: Path) -> Array:
+        """The raw form, as (clouds, rows, columns)."""
+        return np.fromfile(folder / self.name, "<f4").reshape(self.clouds, -1, 8 if self.maker == "boxes" else 3)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A call of one operator, or a whole command whose `{input}` and `{output}` words stand for paths."""
+
+    name: str
+    operator: str
+    inputs: dict[str, Input]
+    options: dict[str, Any] = field(default_factory=dict)
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A workload as a peer sees it. A slow peer is asked for only the first `share` of the result."""
+
+    workload: Workload
+    folder: Path
+    share: float = 1.0
+
+    def path(self, name: str) -> Path:
+        return self.folder / self.workload.inputs[name].name
+
+    def clouds(self, name: str) -> Array:
+        return self.workload.inputs[name].load(self.folder)
+
+    def rows(self, name: str) -> Array:
+        return np.asarray(self.clouds(name)[0])
+
+    def centers(self) -> Array:
+        centers = self.clouds("centers" if "centers" in self.workload.inputs else "points")
+        return np.ascontiguousarray(centers[:, : self.part(centers.shape[1])])
+
+    def option(self, name: str) -> Any:
+        return self.workload.options.get(name)
+
+    def part(self, count: int) -> int:
+        return math.ceil(count * self.share)
+
+    def words(self, command: str, output: Path) -> list[str]:
+        paths = {name: self.path(name) for name in self.workload.inputs}
+        return [word.format(output=output, **paths) for word in command.split()]
+
+
+def prepare(workloads: Iterable[Workload], folder: Path) -> None:
+    """Makes the missing inputs on every core, and describes each workload for the `operators` binary."""
+    folder.mkdir(parents=True, exist_ok=True)
+    inputs: set[Input] = set()
+    for workload in workloads:
+        inputs.update(workload.inputs.values())
+        files = {role: {"file": made.name, "clouds": made.clouds} for role, made in workload.inputs.items()}
+        description = {"operator": workload.operator, "inputs": files, "options": workload.options}
+        (folder / f"{workload.name}.json").write_text(json.dumps(description))
+    inputs = {made for made in inputs if not (folder / made.name).exists()}
+    with ProcessPoolExecutor() as pool:
+        for stage in ({made.plain for made in inputs}, inputs):
+            missing = sorted((made for made in stage if not (folder / made.name).exists()), key=lambda made: -made.size)
+            for made, tasks in [(made, _start(pool, made, folder)) for made in missing]:
+                _finish(made, tasks, folder)
+
+
+def spatial_order(points: Array) -> Array:
+    """An order in which neighbors in space are mostly neighbors in memory: along a Morton curve."""
+    cells = ((points - points.min(axis=0)) / np.ptp(points, axis=0).max() * 1023).astype(np.uint32)
+    keys = np.zeros(len(points), np.uint32)
+    for bit in range(10):
+        for axis in range(3):
+            keys |= (cells[:, axis] >> bit & 1) << (3 * bit + axis)
+    return np.argsort(keys, kind="stable")
+
+
+def _unfinished(made: Input, folder: Path) -> Path:
+    return folder / f"unfinished.{made.name}"
+
+
+def _start(pool: ProcessPoolExecutor, made: Input, folder: Path) -> list[Future[None]]:
+    path = _unfinished(made, folder)
+    if not made.is_folder:
+        return [pool.submit(_write_file, made, folder, path)]
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir()
+    seeds = range(made.seed, made.seed + made.clouds)
+    starts = range(0, made.clouds, FILES_PER_TASK)
+    return [pool.submit(_write_clouds, made, seeds[start : start + FILES_PER_TASK], path) for start in starts]
+
+
+def _finish(made: Input, tasks: list[Future[None]], folder: Path) -> None:
+    try:
+        for task in tasks:
+            task.result()
+        _unfinished(made, folder).rename(folder / made.name)
+    except (ImportError, OSError) as error:
+        print(f"warning: cannot make {made.name}: {error}", file=sys.stderr)
+
+
+def _write_clouds(made: Input, seeds: range, path: Path) -> None:
+    for seed in seeds:
+        save(str(path / f"{seed:05}.{made.form.removesuffix('-folder')}"), MAKERS[made.maker](made.size, seed))
+
+
+def _write_file(made: Input, folder: Path, path: Path) -> None:
+    if made == made.plain:
+        clouds = [MAKERS[made.maker](made.size, made.seed + cloud) for cloud in range(made.clouds)]
+    else:
+        clouds = [_changed(cloud, made.change, made.by) for cloud in made.plain.load(folder)]
+    rows = clouds[0] if len(clouds) == 1 else np.concatenate(clouds)
+    match made.form:
+        case "f32":
+            rows.tofile(path)
+        case "ascii.ply":
+            np.savetxt(path, rows, "%.6f", header=ply_header(len(rows), "ascii").decode().strip(), comments="")
+        case "compressed.pcd":
+            import pypcd4
+
+            pypcd4.PointCloud.from_xyz_points(rows).save(path, encoding=pypcd4.Encoding.BINARY_COMPRESSED)
+        case _:
+            save(str(path), rows)
+
+
+def _changed(rows: Array, change: Change, by: int) -> Array:
+    rng = np.random.default_rng(1)
+    match change:
+        case "first":
+            return rows[:by]
+        case "farthest":
+            return _farthest(rows, by)
+        case "noisy":
+            return (rows + rng.normal(0, 0.01, rows.shape)).astype(np.float32)
+        case "sorted":
+            return rows[spatial_order(rows)]
+        case "shuffled":
+            return rng.permutation(rows)
+        case "tiled":
+            step = np.array([np.ptp(rows[:, 0]), 0, 0], np.float32)
+            return np.concatenate([rows + step * tile for tile in range(by)])
+        case "":
+            return rows
+
+
+def _farthest(points: Array, count: int) -> Array:
+    """Farthest point sampling from row 0. Sorted along x, the points that a pick can affect are one slice."""
+    order = np.argsort(points[:, 0], kind="stable")
+    x, y, z = np.ascontiguousarray(points[order].T)
+    gaps = np.full(len(points), np.inf, np.float32)
+    picks = [int(order.argmin())]
+    while len(picks) < count:
+        pick = picks[-1]
+        reach = np.sqrt(gaps[pick]) * np.float32(1.01)
+        near = slice(x.searchsorted(x[pick] - reach), x.searchsorted(x[pick] + reach, "right"))
+        distances = (x[near] - x[pick]) ** 2 + (y[near] - y[pick]) ** 2 + (z[near] - z[pick]) ** 2
+        np.minimum(gaps[near], distances, out=gaps[near])
+        picks.append(int(gaps.argmax()))
+    return points[order[picks]]
