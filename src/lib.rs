@@ -10,3 +10,6 @@ pub use cloud::{Batch, Boxes, Cloud, Field, Positions, Scalar, Values};
 pub use error::{Error, ErrorKind, Result};
 pub use geom::{OrientedBox, Point};
 pub use io::Calibration;
+pub use io::{
+    Columns, Decimal, Encoding, Format, Loaded, Progress, ReadOptions, WriteOptions, read_cloud, write_cloud,
+};

@@ -1,5 +1,87 @@
-//! Reading and writing files, one module per format.
+//! Files: one module per format, over shared ways to read and write binary rows and text.
 
+pub mod atomic;
 mod calibration;
+mod column;
+mod detect;
+mod format;
+mod limits;
+pub mod npy;
+pub mod npz;
+mod options;
+mod ply;
+mod records;
+mod respell;
+mod source;
+pub mod text;
+
+use std::path::Path;
 
 pub use calibration::Calibration;
+pub use format::{Format, split_name};
+pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOptions};
+
+use crate::cloud::{Cloud, Field, Metadata};
+use crate::error::{Error, Result};
+use source::Source;
+
+/// A cloud that was read, with what there is to know about its file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// Every row and field of the file.
+    pub cloud: Cloud,
+    /// The format, judged by content first and extension second.
+    pub format: Format,
+    /// What was skipped or guessed.
+    pub warnings: Vec<String>,
+}
+
+/// Reads the cloud at `path`, in any [`Format`].
+///
+/// ```no_run
+/// use pcproc::{ReadOptions, WriteOptions, read_cloud, write_cloud};
+///
+/// let loaded = read_cloud("scan.laz".as_ref(), &ReadOptions::default())?;
+/// for warning in write_cloud("scan.ply".as_ref(), &loaded.cloud, &WriteOptions::default())? {
+///     eprintln!("{warning}");
+/// }
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn read_cloud(path: &Path, options: &ReadOptions) -> Result<Loaded> {
+    read(Source::open(path)?, path, options).map_err(|error| error.in_file(path))
+}
+
+/// Reads `bytes` as if they were the file at `path`.
+pub fn read_cloud_from(bytes: &[u8], path: &Path, options: &ReadOptions) -> Result<Loaded> {
+    read(Source::in_memory(path, bytes.to_vec()), path, options).map_err(|error| error.in_file(path))
+}
+
+fn read(source: Source, path: &Path, options: &ReadOptions) -> Result<Loaded> {
+    options.columns.as_ref().map_or(Ok(()), Columns::validate)?;
+    let (format, source) = detect::identify(source, path)?;
+    let source = source.with_progress(options.progress.clone());
+    let mut warnings = Vec::new();
+    let (mut fields, metadata): (Vec<Field>, Metadata) = match format {
+        Format::Ply => ply::read(&source, &mut warnings)?,
+        _ => return Err(Error::input("is not a PLY file", "convert it to PLY")),
+    };
+    column::make_unique(fields.iter_mut().map(|field| &mut field.name), &mut warnings);
+    let mut cloud = Cloud::new(fields)?;
+    cloud.metadata = Metadata { source: Some(format.extension()), ..metadata };
+    Ok(Loaded { cloud, format, warnings })
+}
+
+/// Writes `cloud` in the format that the extension of `path` names, whole or not at all.
+///
+/// Returns warnings that name what the format could not hold.
+pub fn write_cloud(path: &Path, cloud: &Cloud, options: &WriteOptions) -> Result<Vec<String>> {
+    let format = Format::of_output(path)?;
+    let mut warnings = Vec::new();
+    let columns = respell::columns(cloud, format, &mut warnings);
+    match format {
+        Format::Ply => atomic::write(path, |out| ply::write(out, cloud, columns, options.encoding, &mut warnings))?,
+        _ => return Err(Error::usage("the output is not a PLY file", "write PLY")),
+    }
+    Ok(warnings)
+}

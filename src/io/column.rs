@@ -1,0 +1,142 @@
+//! A field on its way into a file: perhaps renamed or stored as another type, and not copied for either.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::cloud::{Field, Number, Scalar, Values, with_values};
+
+#[derive(Clone, Debug)]
+pub struct Column<'a> {
+    pub name: String,
+    pub count: usize,
+    pub values: Cow<'a, Values>,
+    /// The type in the file.
+    pub stored: Scalar,
+}
+
+impl<'a> From<&'a Field> for Column<'a> {
+    fn from(Field { name, count, values }: &'a Field) -> Self {
+        Self { name: name.clone(), count: *count, values: Cow::Borrowed(values), stored: values.scalar() }
+    }
+}
+
+impl Column<'_> {
+    pub fn owned(name: &str, values: impl Into<Values>) -> Self {
+        let values = values.into();
+        Self { name: name.to_owned(), count: 1, stored: values.scalar(), values: Cow::Owned(values) }
+    }
+
+    /// Whether this column stands for `field`.
+    pub fn is(&self, field: &Field) -> bool {
+        std::ptr::eq(&*self.values, &field.values)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.count
+    }
+
+    /// Bytes per row in the file.
+    pub fn size(&self) -> usize {
+        self.count * self.stored.size()
+    }
+
+    /// One name for each number in a row.
+    pub fn names(&self) -> Vec<String> {
+        match self.count {
+            1 => vec![self.name.clone()],
+            count => (0..count).map(|index| format!("{}_{index}", self.name)).collect(),
+        }
+    }
+
+    /// The bytes of `rows` in the stored type.
+    pub fn bytes(&self, rows: Range<usize>) -> Cow<'_, [u8]> {
+        if self.stored == self.values.scalar() {
+            return Cow::Borrowed(&self.values.as_bytes()[rows.start * self.size()..rows.end * self.size()]);
+        }
+        Cow::Owned(
+            convert(&self.values, rows.start * self.count..rows.end * self.count, self.stored).as_bytes().to_vec(),
+        )
+    }
+
+    /// The most that storing moves a number.
+    pub fn rounding(&self) -> f64 {
+        let round = match self.stored {
+            stored if stored == self.values.scalar() => return 0.0,
+            Scalar::F32 => |number: f64| f64::from(number as f32),
+            _ => |number: f64| number,
+        };
+        let of_integer = |number: i128| (round(number as f64) as i128 - number).abs() as f64;
+        match &*self.values {
+            Values::U64(numbers) => numbers.iter().map(|&number| of_integer(number.into())).fold(0.0, f64::max),
+            Values::I64(numbers) => numbers.iter().map(|&number| of_integer(number.into())).fold(0.0, f64::max),
+            values => numbers(values).map(|number| (round(number) - number).abs()).fold(0.0, f64::max),
+        }
+    }
+}
+
+/// Every number as the nearest `f64`.
+pub fn numbers(values: &Values) -> impl Iterator<Item = f64> + Clone {
+    (0..values.len()).map(|index| values.f64_at(index))
+}
+
+/// The numbers in `range` as the nearest ones of another type.
+pub fn convert(values: &Values, range: Range<usize>, scalar: Scalar) -> Values {
+    collect(scalar, range.len(), &|index| values.f64_at(range.start + index))
+}
+
+/// `len` numbers of type `scalar`, each the nearest to what `number` gives for its index.
+pub fn collect(scalar: Scalar, len: usize, number: &dyn Fn(usize) -> f64) -> Values {
+    let mut values = Values::zeros(scalar, len);
+    with_values!(&mut values, numbers => {
+        numbers.iter_mut().enumerate().for_each(|(index, out)| *out = Number::from_f64(number(index)));
+    });
+    values
+}
+
+/// Gives a repeated name a number, and says so.
+pub fn make_unique<'a>(names: impl Iterator<Item = &'a mut String>, warnings: &mut Vec<String>) {
+    let mut seen = HashSet::new();
+    for (index, name) in names.enumerate() {
+        let given = name.clone();
+        while !seen.insert(name.clone()) {
+            *name = format!("{name}_{index}");
+        }
+        if *name != given {
+            warnings.push(format!("two fields are named {given:?}; the later one is now {name:?}"));
+        }
+    }
+}
+
+/// Encodes blocks of rows on all threads and writes them in order, with only a few in memory.
+pub fn write_blocks(
+    out: &mut dyn Write,
+    columns: &[Column],
+    block_rows: usize,
+    encode: &(dyn Fn(Range<usize>) -> Vec<u8> + Sync),
+) -> io::Result<()> {
+    let (rows, block_rows) = (columns.first().map_or(0, Column::rows), block_rows.max(1));
+    let firsts: Vec<_> = (0..rows).step_by(block_rows).collect();
+    for wave in firsts.chunks(2 * rayon::current_num_threads()) {
+        let blocks: Vec<_> = wave.par_iter().map(|&first| encode(first..rows.min(first + block_rows))).collect();
+        blocks.iter().try_for_each(|block| out.write_all(block))?;
+    }
+    Ok(())
+}
+
+/// `values` in the narrowest integer type that holds them, if they are integers and 32 bits are enough.
+pub fn narrowed(values: &Values) -> Option<Values> {
+    let (low, high) = numbers(values).fold((0.0, 0.0), |(low, high), n| (n.min(low), n.max(high)));
+    let types = [
+        (Scalar::U8, 0.0, 255.0),
+        (Scalar::U16, 0.0, 65535.0),
+        (Scalar::I16, -32768.0, 32767.0),
+        (Scalar::I32, i32::MIN.into(), i32::MAX.into()),
+        (Scalar::U32, 0.0, u32::MAX.into()),
+    ];
+    let (scalar, ..) = types.into_iter().find(|&(_, min, max)| min <= low && high <= max)?;
+    Some(convert(values, 0..values.len(), scalar))
+}

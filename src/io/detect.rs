@@ -1,0 +1,90 @@
+//! Telling a file's format: by content first, and by extension second.
+
+use std::path::Path;
+
+use super::limits::require_memory;
+use super::source::Source;
+use super::text::decode;
+use super::{Format, npy};
+use crate::error::{Error, Result};
+
+const PEEK: usize = 4096;
+
+/// What people mistake for a cloud that can be read, and what to do about each.
+const OTHERS: [(&[u8], &str, &str); 7] = [
+    (b"version https://git-lfs", "a Git LFS pointer, not the data", "run `git lfs pull`"),
+    (b"\x1f\x8b\x08", "a gzip archive", "unpack it first"),
+    (b"PK\x03\x04", "a ZIP archive, such as an .npz or .xlsx", "unpack it, or save the points as .npy or .csv"),
+    (b"ASTM-E57", "an E57 file", "convert it to LAS or PLY, for example with PDAL"),
+    (b"\x89HDF\r\n", "an HDF5 file", "save the points as .npy"),
+    (b"\x89PNG\r\n", "a picture", "name a cloud"),
+    (b"<!DOCTYPE ", "a web page", "download the file again"),
+];
+
+/// The format of `source`, and its bytes as that format's reader wants them: UTF-16 text becomes UTF-8.
+pub fn identify<'a>(source: Source<'a>, path: &'a Path) -> Result<(Format, Source<'a>)> {
+    let mut buffer = Vec::new();
+    let named = Format::from_path(path);
+    let is_raw = matches!(named, Some(Format::Bin | Format::PcdBin));
+    let source = if !is_raw && decode::is_utf16(source.bytes(0, PEEK, &mut buffer)?) {
+        require_memory(source.len(), 2)?;
+        let text = decode::to_string(source.bytes(0, source.len() as usize, &mut buffer)?).into_owned();
+        Source::in_memory(path, text.into_bytes())
+    } else {
+        source
+    };
+    let format = judge(source.bytes(0, PEEK, &mut buffer)?, named)?;
+    Ok((format, source))
+}
+
+fn judge(head: &[u8], named: Option<Format>) -> Result<Format> {
+    use Format::*;
+    if head.is_empty() {
+        return Err(Error::input("is empty", "copy or export the file again"));
+    }
+    if let Some(format) = by_signature(head) {
+        return Ok(format);
+    }
+    let is_raw = matches!(named, Some(Bin | PcdBin));
+    // The first float of a raw file can match a short signature by chance.
+    let matches = |signature: &[u8]| head.starts_with(signature) && !(is_raw && signature.len() < 6);
+    if let Some((_, what, way_out)) = OTHERS.iter().find(|(signature, ..)| matches(signature)) {
+        return Err(Error::input(format_args!("is {what}"), way_out));
+    }
+    let is_text = !head.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace() && byte != 0x1a);
+    let is_table = is_text && head.is_ascii() && head.len() > 32 && head.contains(&b'\n');
+    match named {
+        Some(format @ (Bin | PcdBin)) if !is_table => Ok(format),
+        Some(format @ (Xyz | Txt | Csv | Pts)) if is_text => Ok(format),
+        // Comments can push the keywords of a PCD header far down.
+        Some(Pcd) if head.starts_with(b"#") => Ok(Pcd),
+        Some(format @ (Ply | Pcd | Las | Laz | Npy)) if !is_table => Err(Error::input(
+            format_args!("does not begin as a .{} file does", format.extension()),
+            "check that it is whole, and that its extension is right",
+        )),
+        _ if is_text => Ok(Txt),
+        _ => Err(Error::input(
+            "is in no known format",
+            format_args!("use one of {}; rows of f32 need the extension .bin", Format::list()),
+        )),
+    }
+}
+
+fn by_signature(head: &[u8]) -> Option<Format> {
+    if head.starts_with(npy::MAGIC) {
+        return Some(Format::Npy);
+    }
+    if head.starts_with(b"LASF") {
+        // The top bit of the point format marks compression.
+        return Some(if head.get(104).is_some_and(|format| format & 0x80 != 0) { Format::Laz } else { Format::Las });
+    }
+    let lines = decode::without_bom(head).split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+    let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")).take(3).peekable();
+    if lines.peek()?.eq_ignore_ascii_case(b"ply") {
+        return Some(Format::Ply);
+    }
+    let keywords = ["VERSION", "FIELDS", "COLUMNS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "POINTS", "DATA"];
+    let is_keyword = |word: &[u8]| keywords.iter().any(|keyword| keyword.as_bytes().eq_ignore_ascii_case(word));
+    let known = lines.filter(|line| line.split(u8::is_ascii_whitespace).next().is_some_and(is_keyword));
+    (known.count() == 3).then_some(Format::Pcd)
+}

@@ -1,0 +1,105 @@
+//! The cloud formats and their extensions.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use crate::cloud::{Field, Scalar};
+use crate::error::{Error, Result};
+
+/// A file format for clouds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Stanford's polygon format.
+    Ply,
+    /// The Point Cloud Library's format.
+    Pcd,
+    /// The ASPRS lidar format.
+    Las,
+    /// Compressed LAS.
+    Laz,
+    /// A NumPy array.
+    Npy,
+    /// `.bin`: rows of four `f32`, as in KITTI.
+    Bin,
+    /// `.pcd.bin`: rows of five `f32`, as in nuScenes.
+    PcdBin,
+    /// Text, written with spaces.
+    Xyz,
+    /// Text, written with spaces.
+    Txt,
+    /// Text, written with commas and a header.
+    Csv,
+    /// Leica's text: a count, then position, intensity and color.
+    Pts,
+}
+
+impl Format {
+    /// Every format.
+    pub const ALL: &[Self] = {
+        use Format::*;
+        &[Ply, Pcd, Las, Laz, Npy, Bin, PcdBin, Xyz, Txt, Csv, Pts]
+    };
+
+    /// The extension in lower case, without its leading dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Ply => "ply",
+            Self::Pcd => "pcd",
+            Self::Las => "las",
+            Self::Laz => "laz",
+            Self::Npy => "npy",
+            Self::Bin => "bin",
+            Self::PcdBin => "pcd.bin",
+            Self::Xyz => "xyz",
+            Self::Txt => "txt",
+            Self::Csv => "csv",
+            Self::Pts => "pts",
+        }
+    }
+
+    /// The format with this extension, in any letter case, with or without the dot.
+    pub fn from_extension(extension: &str) -> Option<Self> {
+        let extension = extension.trim_start_matches('.');
+        Self::ALL.iter().copied().find(|format| format.extension().eq_ignore_ascii_case(extension))
+    }
+
+    /// The format that a path's extension names.
+    pub fn from_path(path: &Path) -> Option<Self> {
+        Self::from_extension(split_name(path).1.to_str()?)
+    }
+
+    /// The format of an output, or a usage error that lists the extensions.
+    pub fn of_output(path: &Path) -> Result<Self> {
+        Self::from_path(path).ok_or_else(|| {
+            let cause = format!("the output {} has no extension of a cloud format", path.display());
+            Error::usage(cause, format_args!("end it in {}", Self::list()))
+        })
+    }
+
+    /// Whether a file of this format has room for `field` beside the usual ones.
+    pub fn can_hold(self, field: &Field) -> bool {
+        match self {
+            Self::Bin | Self::PcdBin | Self::Pts => false,
+            Self::Ply | Self::Npy => !matches!(field.values.scalar(), Scalar::U64 | Scalar::I64),
+            _ => true,
+        }
+    }
+
+    /// The extensions, for a message.
+    pub(crate) fn list() -> String {
+        Self::ALL.iter().map(|format| format!(".{}", format.extension())).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A file's stem and its extension without the dot, which may be empty. `.pcd.bin` is one extension.
+pub fn split_name(path: &Path) -> (&OsStr, &OsStr) {
+    let (stem, extension) = (path.file_stem().unwrap_or_default(), path.extension().unwrap_or_default());
+    let inner = Path::new(stem);
+    if extension.eq_ignore_ascii_case("bin") && inner.extension().is_some_and(|inner| inner.eq_ignore_ascii_case("pcd"))
+    {
+        let name = path.file_name().and_then(OsStr::to_str).unwrap_or("pcd.bin");
+        return (inner.file_stem().unwrap_or_default(), OsStr::new(&name[name.len() - "pcd.bin".len()..]));
+    }
+    (stem, extension)
+}

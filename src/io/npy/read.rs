@@ -1,0 +1,143 @@
+//! Reading an array as columns.
+
+use std::path::Path;
+
+use super::header::{Header, Member};
+use crate::cloud::{Field, Scalar, Values, require_row_limit};
+use crate::error::{Error, Result};
+use crate::io::limits::{MAX_COLUMNS, MAX_HEADER, cut_short, damaged, require_columns, require_memory};
+use crate::io::records::Layout;
+use crate::io::source::Source;
+use crate::io::text;
+
+/// An array of one or two dimensions, or a structured one.
+pub struct Array {
+    /// A structured array's numeric members, or a plain array's columns, which have empty names.
+    pub fields: Vec<Field>,
+    pub structured: bool,
+    /// As the header gives it. A plain array of one dimension is read as one column.
+    pub shape: Vec<u64>,
+    pub warnings: Vec<String>,
+}
+
+pub fn read(path: &Path) -> Result<Array> {
+    from_source(&Source::open(path)?).map_err(|error| error.in_file(path))
+}
+
+/// Reads `bytes` as if they were the file at `path`.
+pub fn read_from(bytes: &[u8], path: &Path) -> Result<Array> {
+    from_source(&Source::in_memory(path, bytes.to_vec())).map_err(|error| error.in_file(path))
+}
+
+pub(super) fn from_source(source: &Source) -> Result<Array> {
+    let header = Header::read(source)?;
+    let (rows, columns) = table_shape(&header)?;
+    let (mut layout, mut halves, mut warnings) = (Layout::default(), Vec::new(), Vec::new());
+    for member in header.members.iter().cycle().take(header.members.len() * columns) {
+        let Member { name, code, count } = member;
+        require_columns(*count)?;
+        match kind(code)? {
+            Kind::Number(scalar) if *count > 0 => layout.push(name, scalar, *count as usize, code.starts_with('>')),
+            Kind::Half if *count > 0 => {
+                halves.push(layout.slots.len());
+                layout.push(name, Scalar::U16, *count as usize, code.starts_with('>'));
+            }
+            Kind::Other(_) if !header.structured => return Err(not_numbers(code)),
+            Kind::Other(size) => {
+                layout.size += size * *count as usize;
+                warnings.extend(
+                    (!name.is_empty()).then(|| format!("the field {name:?} holds no numbers and was left out")),
+                );
+            }
+            _ => {}
+        }
+    }
+    let mut fields = if header.fortran_order && columns > 1 {
+        read_by_column(source, header.offset, rows, &layout)?
+    } else {
+        layout.read(source, header.offset, rows)?
+    };
+    for index in halves {
+        if let Values::U16(bits) = &fields[index].values {
+            fields[index].values = Values::F32(bits.iter().copied().map(half_to_f32).collect());
+        }
+    }
+    warnings.extend(text::surplus_warning(source, header.offset + rows * layout.size as u64)?);
+    Ok(Array { fields, structured: header.structured, shape: header.shape, warnings })
+}
+
+/// Rows, and how often the type repeats in each. Leading dimensions of 1, as in a batch of one, are dropped.
+fn table_shape(header: &Header) -> Result<(u64, usize)> {
+    let dimensions = if header.structured { 1 } else { 2 };
+    let mut shape = &header.shape[..];
+    while shape.len() > dimensions && shape[0] == 1 {
+        shape = &shape[1..];
+    }
+    let refuse = |way_out| Error::input(format_args!("is an array of shape {:?}", header.shape), way_out);
+    let (rows, columns) = match *shape {
+        [rows] | [rows, 1] => (rows, 1),
+        [3..=16, columns] if columns > MAX_COLUMNS as u64 => {
+            return Err(refuse(format!(
+                "the limit is {MAX_COLUMNS} columns, so if each is a point, save its transpose"
+            )));
+        }
+        [rows, columns] if !header.structured => (rows, columns),
+        _ => return Err(refuse("reshape it to one row for each item, or save each part of a batch by itself".into())),
+    };
+    require_row_limit(rows)?;
+    require_columns(columns)?;
+    Ok((rows, columns as usize))
+}
+
+fn read_by_column(source: &Source, offset: u64, rows: u64, layout: &Layout) -> Result<Vec<Field>> {
+    let (needed, present) = (rows * layout.size as u64, source.after(offset));
+    if present < needed {
+        return Err(cut_short(format_args!("it declares {needed} bytes of numbers and holds only {present}")));
+    }
+    require_memory(rows, layout.size)?;
+    let mut fields = Vec::new();
+    for slot in &layout.slots {
+        let mut column = Layout::default();
+        column.push(&slot.name, slot.scalar, 1, slot.big_endian);
+        fields.extend(column.read(source, offset + rows * slot.offset as u64, rows)?);
+    }
+    Ok(fields)
+}
+
+enum Kind {
+    Number(Scalar),
+    Half,
+    /// Text, padding or the like, of so many bytes.
+    Other(usize),
+}
+
+fn kind(code: &str) -> Result<Kind> {
+    use Scalar::*;
+    let plain = code.trim_start_matches(['<', '>', '|', '=']);
+    let is_code = |scalar: &Scalar| plain == format!("{}{}", &scalar.name()[..1], scalar.size());
+    if let Some(scalar) = [F32, F64, U8, I8, U16, I16, U32, I32, U64, I64].into_iter().find(is_code) {
+        return Ok(Kind::Number(scalar));
+    }
+    let size = plain.get(1..).and_then(|size| size.split('[').next()?.parse().ok()).filter(|&size| size <= MAX_HEADER);
+    match (plain.chars().next(), size) {
+        (Some('b'), Some(1)) => Ok(Kind::Number(U8)),
+        (Some('f'), Some(2)) => Ok(Kind::Half),
+        (Some('m' | 'M'), Some(8)) => Ok(Kind::Number(I64)),
+        (Some('O'), _) => Err(not_numbers("pickled objects")),
+        (Some('U'), Some(letters)) => Ok(Kind::Other(4 * letters)),
+        (Some('S' | 'V' | 'c' | 'f'), Some(size)) => Ok(Kind::Other(size)),
+        _ => Err(damaged(format_args!("has the unknown type {code:?}"))),
+    }
+}
+
+fn not_numbers(what: &str) -> Error {
+    Error::input(format_args!("holds {what}, not numbers"), "save it as an array of float32 or float64")
+}
+
+fn half_to_f32(half: u16) -> f32 {
+    let (sign, rest) = (u32::from(half >> 15) << 31, u32::from(half & 0x7fff) << 13);
+    // The product moves the exponent from one bias to the other, subnormals included.
+    let magnitude =
+        if rest >= 0x1f << 23 { f32::from_bits(rest | 0xff << 23) } else { f32::from_bits(rest) * 2f32.powi(112) };
+    f32::from_bits(sign | magnitude.to_bits())
+}

@@ -1,0 +1,87 @@
+//! PLY: the vertices are read in bulk, and the other elements are only checked to be whole.
+
+mod header;
+mod walk;
+
+use std::io::{self, Write};
+
+use ply_rs::ply::Encoding as PlyEncoding;
+
+use super::column::{Column, narrowed};
+use super::limits::damaged;
+use super::records::{self, Layout};
+use super::source::Source;
+use super::{Encoding, respell, text};
+use crate::cloud::{Cloud, Field, Metadata, Scalar, require_row_limit};
+use crate::error::{Error, Result};
+use header::{Element, Header, Property};
+
+pub fn read(source: &Source, warnings: &mut Vec<String>) -> Result<(Vec<Field>, Metadata)> {
+    let (Header { encoding, comments, elements }, mut offset) = Header::read(source)?;
+    let has_x = |element: &Element| element.properties.iter().any(|property| property.name.eq_ignore_ascii_case("x"));
+    let named = elements.iter().position(|element| element.name.eq_ignore_ascii_case("vertex"));
+    let Some(vertices) = named.or_else(|| elements.iter().position(has_x)) else {
+        return Err(Error::input("has no vertex element with x, y and z", "use a file that holds positions"));
+    };
+    require_row_limit(elements[vertices].rows)?;
+    if elements[vertices].properties.is_empty() {
+        return Err(damaged("its vertices have no properties, so no x, y and z"));
+    }
+    let mut fields = Vec::new();
+    for (index, element) in elements.iter().enumerate() {
+        if index != vertices {
+            offset = walk::skip(source, offset, element, encoding)?;
+        } else if element.properties.iter().any(|property| property.list.is_some()) {
+            (fields, offset) = walk::read(source, offset, element, encoding, warnings)?;
+        } else {
+            (fields, offset) = read_in_bulk(source, offset, element, encoding)?;
+        }
+    }
+    warnings.extend(text::surplus_warning(source, offset)?);
+    Ok((fields, Metadata { comments, ..Metadata::default() }))
+}
+
+fn read_in_bulk(source: &Source, offset: u64, element: &Element, encoding: PlyEncoding) -> Result<(Vec<Field>, u64)> {
+    let mut layout = Layout::default();
+    for property in &element.properties {
+        layout.push(&property.name, property.scalar, 1, encoding == PlyEncoding::BinaryBigEndian);
+    }
+    match encoding {
+        PlyEncoding::Ascii => text::read_declared(source, offset, element.rows, &layout),
+        _ => Ok((layout.read(source, offset, element.rows)?, offset + element.rows * layout.size as u64)),
+    }
+}
+
+pub fn write(
+    out: &mut dyn Write,
+    cloud: &Cloud,
+    columns: Vec<Column>,
+    encoding: Encoding,
+    warnings: &mut Vec<String>,
+) -> io::Result<()> {
+    if encoding == Encoding::Compressed {
+        warnings.push("PLY has no compressed encoding, so it is binary; write .pcd or .laz to compress".into());
+    }
+    let (mut properties, mut stored) = (Vec::new(), Vec::new());
+    for mut column in columns {
+        if matches!(column.stored, Scalar::U64 | Scalar::I64) {
+            let scalar = narrowed(&column.values).map_or(Scalar::F64, |values| values.scalar());
+            respell::store_as(&mut column, scalar, false, warnings);
+        }
+        // Several numbers per row are a list, as PCL writes them.
+        let list = (column.count > 1).then_some(Scalar::U32);
+        stored.extend(list.map(|_| Column::owned("", vec![column.count as u32; cloud.len()])));
+        properties.push(Property { name: column.name.clone(), scalar: column.stored, list });
+        stored.push(column);
+    }
+    let header = Header {
+        encoding: if encoding == Encoding::Ascii { PlyEncoding::Ascii } else { PlyEncoding::BinaryLittleEndian },
+        comments: cloud.metadata.comments.iter().filter(|comment| comment.is_ascii()).cloned().collect(),
+        elements: vec![Element { name: "vertex".into(), rows: cloud.len() as u64, properties }],
+    };
+    header.write(out)?;
+    match encoding {
+        Encoding::Ascii => text::write_rows(out, &stored, b' ', text::Digits::OfType),
+        _ => records::write(out, &stored),
+    }
+}

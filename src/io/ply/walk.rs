@@ -1,0 +1,157 @@
+//! Elements with lists, whose rows differ in size and so are visited one by one.
+
+use ply_rs::ply::Encoding;
+
+use super::header::{Element, Property};
+use crate::cloud::{Field, Scalar, Values, with_values};
+use crate::error::{Error, Result};
+use crate::io::limits::{MAX_COLUMNS, damaged, excerpt, require_columns, shortfall};
+use crate::io::records::swap_bytes;
+use crate::io::source::{Reader, Source};
+use crate::io::text::number;
+
+/// Passes an element, and gives the offset after it.
+pub fn skip(source: &Source, offset: u64, element: &Element, encoding: Encoding) -> Result<u64> {
+    walk(source, offset, element, encoding, &mut Vec::from_iter(element.properties.iter().map(|_| None)))
+}
+
+/// Reads an element, and gives the offset after it. A list of one length in every row is a field of that count.
+pub fn read(
+    source: &Source,
+    offset: u64,
+    element: &Element,
+    encoding: Encoding,
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<Field>, u64)> {
+    let empty = |property: &Property| Some(Field::new(&property.name, Values::zeros(property.scalar, 0)));
+    let mut fields: Vec<_> = element.properties.iter().map(empty).collect();
+    let end = walk(source, offset, element, encoding, &mut fields)?;
+    for (Property { name, .. }, _) in element.properties.iter().zip(&fields).filter(|(_, field)| field.is_none()) {
+        warnings.push(format!("the list {name:?} is missing, empty or of varying length, and was left out"));
+    }
+    let fields: Vec<_> = fields.into_iter().flatten().collect();
+    require_columns(fields.iter().map(|field| field.count as u64).sum())?;
+    Ok((fields, end))
+}
+
+fn walk(
+    source: &Source,
+    offset: u64,
+    element: &Element,
+    encoding: Encoding,
+    fields: &mut [Option<Field>],
+) -> Result<u64> {
+    let mut reader = Reader::new(source, offset);
+    let cut = |row| shortfall(element.rows, row, &format!("{} rows", element.name));
+    // Some exporters declare a list that no row has.
+    let mut lists_missing = false;
+    for row in (0..element.rows).take_while(|_| !element.properties.is_empty()) {
+        if encoding != Encoding::Ascii {
+            binary_row(&mut reader, element, encoding, row, fields)?.ok_or_else(|| cut(row))?;
+            continue;
+        }
+        let (start, whole) = loop {
+            let start = reader.offset();
+            match reader.line(usize::MAX)?.ok_or_else(|| cut(row))?.trim_ascii() {
+                [] => continue,
+                line => {
+                    break (
+                        start,
+                        ascii_row(line, element, row, fields, &mut lists_missing).ok_or_else(|| excerpt(line)),
+                    );
+                }
+            }
+        };
+        if let Err(line) = whole {
+            return Err(if source.after(reader.offset()) == 0 {
+                cut(row)
+            } else {
+                bad_row(source, start, element, &line)?
+            });
+        }
+    }
+    Ok(reader.offset())
+}
+
+fn bad_row(source: &Source, offset: u64, element: &Element, text: &str) -> Result<Error> {
+    let (line, name) = (source.line_at(offset)?, &element.name);
+    Ok(damaged(format_args!("line {line} is not the {name} row that the header describes: {text}")))
+}
+
+/// Keeps `field` only while its list has the length that it had in the first row.
+fn keep(field: &mut Option<Field>, row: u64, length: usize) -> Option<&mut Values> {
+    field.take_if(|field| !(1..=MAX_COLUMNS).contains(&length) || (row > 0 && field.count != length));
+    field.as_mut().map(|field| {
+        field.count = length;
+        &mut field.values
+    })
+}
+
+/// `None` if the file ends inside the row.
+fn binary_row(
+    reader: &mut Reader,
+    element: &Element,
+    encoding: Encoding,
+    row: u64,
+    fields: &mut [Option<Field>],
+) -> Result<Option<()>> {
+    let big_endian = encoding == Encoding::BinaryBigEndian;
+    for (property, field) in element.properties.iter().zip(fields) {
+        let length = match property.list {
+            None => 1,
+            Some(scalar) => match reader.take(scalar.size())? {
+                Some(bytes) => list_length(bytes, scalar, big_endian),
+                None => return Ok(None),
+            },
+        };
+        let size = length.saturating_mul(property.scalar.size());
+        if let Some(values) = keep(field, row, length) {
+            let Some(bytes) = reader.take(size)? else { return Ok(None) };
+            let start = values.as_bytes().len();
+            with_values!(values, numbers => numbers.resize(numbers.len() + length, Default::default()));
+            let added = &mut values.as_bytes_mut()[start..];
+            added.copy_from_slice(bytes);
+            if big_endian {
+                swap_bytes(added, property.scalar);
+            }
+        } else if !reader.skip(size as u64) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(()))
+}
+
+fn list_length(bytes: &[u8], scalar: Scalar, big_endian: bool) -> usize {
+    let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);
+    let word = if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rev().fold(0, append) };
+    match scalar {
+        Scalar::F32 => f32::from_bits(word as u32) as usize,
+        Scalar::F64 => f64::from_bits(word) as usize,
+        _ => word as usize,
+    }
+}
+
+/// `None` if `line` is not a whole row.
+fn ascii_row(
+    line: &[u8],
+    element: &Element,
+    row: u64,
+    fields: &mut [Option<Field>],
+    lists_missing: &mut bool,
+) -> Option<()> {
+    let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).peekable();
+    for (property, field) in element.properties.iter().zip(fields) {
+        *lists_missing |= row == 0 && element.rows > 1 && property.list.is_some() && words.peek().is_none();
+        let length = match property.list {
+            None => 1,
+            Some(_) if *lists_missing && words.peek().is_none() => 0,
+            Some(_) => std::str::from_utf8(words.next()?).ok()?.parse().ok()?,
+        };
+        let mut values = keep(field, row, length);
+        for _ in 0..length {
+            let word = words.next()?;
+            values.as_mut().map_or(Some(()), |values| number::push_cell(values, word))?;
+        }
+    }
+    words.next().is_none().then_some(())
+}

@@ -1,0 +1,218 @@
+//! The bytes of an input, read in blocks from any thread, so that a large file is never in memory whole.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::limits::{MAX_HEADER, cut_short, header_too_long};
+use super::options::Progress;
+use super::text::decode;
+use crate::error::{Error, Result};
+
+/// Small enough to stay in a core's cache while it is decoded.
+pub const BLOCK: usize = 1 << 18;
+
+pub struct Source<'a> {
+    path: &'a Path,
+    backing: Backing,
+    len: u64,
+    done: AtomicU64,
+    progress: Option<Progress>,
+}
+
+enum Backing {
+    File(File),
+    Memory(Vec<u8>),
+}
+
+impl<'a> Source<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let open = || {
+            let mut file = File::open(path)?;
+            let metadata = file.metadata()?;
+            if metadata.is_file() && metadata.len() > BLOCK as u64 {
+                return Ok(Self::new(path, Backing::File(file), metadata.len()));
+            }
+            // A small file takes one call, and a pipe can be read only once.
+            let mut bytes = Vec::with_capacity(metadata.len().min(BLOCK as u64) as usize + 1);
+            file.by_ref().take(MAX_HEADER as u64).read_to_end(&mut bytes)?;
+            // An endless device of zeros has shown by now that it is no cloud.
+            if bytes.len() == MAX_HEADER && bytes.iter().any(|&byte| byte != 0) {
+                file.read_to_end(&mut bytes)?;
+            }
+            Ok(Self::in_memory(path, bytes))
+        };
+        open().map_err(|error| Error::reading(path, error))
+    }
+
+    pub fn in_memory(path: &'a Path, bytes: Vec<u8>) -> Self {
+        let len = bytes.len() as u64;
+        Self::new(path, Backing::Memory(bytes), len)
+    }
+
+    fn new(path: &'a Path, backing: Backing, len: u64) -> Self {
+        Self { path, backing, len, done: AtomicU64::new(0), progress: None }
+    }
+
+    pub fn with_progress(self, progress: Option<Progress>) -> Self {
+        Self { progress, ..self }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// How many bytes follow `offset`.
+    pub fn after(&self, offset: u64) -> u64 {
+        self.len.saturating_sub(offset)
+    }
+
+    /// The `len` bytes at `offset`, or those that the file has. `buffer` is scratch space worth reusing.
+    pub fn bytes<'b>(&'b self, offset: u64, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+        let len = self.after(offset).min(len as u64) as usize;
+        match &self.backing {
+            Backing::Memory(bytes) => Ok(&bytes[offset.min(self.len) as usize..][..len]),
+            Backing::File(file) => {
+                if buffer.len() < len {
+                    *buffer = vec![0; len];
+                }
+                read_at(file, offset, &mut buffer[..len]).map_err(|error| Error::reading(self.path, error))?;
+                Ok(&buffer[..len])
+            }
+        }
+    }
+
+    /// A copy of exactly `len` bytes, which belong to `part` of the file.
+    pub fn exactly(&self, offset: u64, len: usize, part: &str) -> Result<Vec<u8>> {
+        if self.after(offset) < len as u64 {
+            return Err(cut_short(format_args!("it ends inside {part}")));
+        }
+        Ok(self.bytes(offset, len, &mut Vec::new())?.to_vec())
+    }
+
+    /// Reports that `bytes` more have been decoded.
+    pub fn advance(&self, bytes: usize) {
+        if let Some(progress) = &self.progress {
+            progress((self.done.fetch_add(bytes as u64, Ordering::Relaxed) + bytes as u64).min(self.len), self.len);
+        }
+    }
+
+    /// The number, from 1, of the line that holds `offset`. It reads the file again, so it is for messages.
+    pub fn line_at(&self, offset: u64) -> Result<u64> {
+        let (mut line, mut previous, mut buffer) = (1, 0, Vec::new());
+        for start in (0..offset).step_by(BLOCK) {
+            for &byte in self.bytes(start, (offset - start).min(BLOCK as u64) as usize, &mut buffer)? {
+                line += u64::from(byte == b'\r' || (byte == b'\n' && previous != b'\r'));
+                previous = byte;
+            }
+        }
+        Ok(line)
+    }
+
+    /// The trimmed lines of a text header up to the one that `is_last`, and the offset just after that line.
+    pub fn header_lines(&self, is_last: fn(&str) -> bool) -> Result<(Vec<String>, u64)> {
+        let (mut reader, mut lines) = (Reader::new(self, 0), Vec::new());
+        while let Some(line) = reader.line(MAX_HEADER)? {
+            let line = decode::to_string(line).trim_start_matches('\u{feff}').trim().to_owned();
+            let done = is_last(&line);
+            lines.push(line);
+            if reader.offset() > MAX_HEADER as u64 {
+                return Err(header_too_long());
+            }
+            if done {
+                return Ok((lines, reader.offset()));
+            }
+        }
+        Err(cut_short("it ends inside its header"))
+    }
+}
+
+/// Reads a [`Source`] in order, for what cannot be split among threads.
+pub struct Reader<'a> {
+    source: &'a Source<'a>,
+    window: Vec<u8>,
+    /// The file offset of the window, and the place in it of the next byte.
+    start: u64,
+    next: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a Source<'a>, offset: u64) -> Self {
+        Self { source, window: Vec::new(), start: offset, next: 0 }
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.start + self.next as u64
+    }
+
+    /// The bytes ahead: at least `len` of them, unless the file ends first.
+    #[inline]
+    pub fn peek(&mut self, len: usize) -> Result<&[u8]> {
+        if self.window.len() - self.next < len && self.source.after(self.start) > self.window.len() as u64 {
+            let len = len.max((self.window.len() * 2).clamp(1 << 10, BLOCK));
+            (self.start, self.next) = (self.offset(), 0);
+            self.window = self.source.bytes(self.start, len, &mut Vec::new())?.to_vec();
+        }
+        Ok(&self.window[self.next..])
+    }
+
+    /// The next `len` bytes, or `None` if the file lacks them.
+    #[inline]
+    pub fn take(&mut self, len: usize) -> Result<Option<&[u8]>> {
+        if self.peek(len)?.len() < len {
+            return Ok(None);
+        }
+        self.next += len;
+        Ok(Some(&self.window[self.next - len..self.next]))
+    }
+
+    /// Passes `len` bytes, and says whether the file has them.
+    #[inline]
+    pub fn skip(&mut self, len: u64) -> bool {
+        if len <= (self.window.len() - self.next) as u64 {
+            self.next += len as usize;
+        } else if len <= self.source.after(self.offset()) {
+            (self.start, self.next) = (self.offset() + len, 0);
+            self.window.clear();
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// The next line without its ending (LF, CRLF or CR). One longer than `limit` comes in pieces longer than that.
+    pub fn line(&mut self, limit: usize) -> Result<Option<&[u8]>> {
+        let mut wanted = 2;
+        let (len, ending) = loop {
+            let ahead = self.peek(wanted)?;
+            let at_end = ahead.len() < wanted;
+            match memchr::memchr2(b'\n', b'\r', ahead) {
+                Some(len) if at_end || len + 1 < ahead.len() => {
+                    break (len, 1 + usize::from(ahead[len..].starts_with(b"\r\n")));
+                }
+                None if ahead.is_empty() => return Ok(None),
+                None if at_end || ahead.len() > limit => break (ahead.len(), 0),
+                _ => wanted = ahead.len() * 2,
+            }
+        };
+        Ok(self.take(len + ending)?.map(|line| &line[..len]))
+    }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    let mut done = 0;
+    while done < bytes.len() {
+        match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            read => done += read,
+        }
+    }
+    Ok(())
+}

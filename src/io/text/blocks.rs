@@ -1,0 +1,152 @@
+//! Parsing a file's lines on all threads, a wave of blocks at a time.
+
+use rayon::prelude::*;
+
+use super::dialect::Dialect;
+use super::number::widen;
+use super::rows::{Cell, Parsed, Schema};
+use crate::cloud::{Field, Scalar, Values, require_row_limit, with_values};
+use crate::error::{Error, Result};
+use crate::io::limits::{MAX_HEADER, cut_short, damaged, require_columns, require_memory, shortfall};
+use crate::io::records::Layout;
+use crate::io::source::{BLOCK, Source};
+
+/// What a whole run of lines held.
+pub struct Body {
+    pub fields: Vec<Field>,
+    pub rows: u64,
+    /// The sum of the count lines.
+    pub counted: u64,
+    /// The offset after the last row.
+    pub end: u64,
+}
+
+/// Reads the `rows` lines that a header declares, and gives the offset after them. A field named `_` is padding.
+pub fn read_declared(source: &Source, offset: u64, rows: u64, layout: &Layout) -> Result<(Vec<Field>, u64)> {
+    require_row_limit(rows)?;
+    require_columns(layout.slots.iter().map(|slot| slot.count as u64).sum())?;
+    let (mut cells, mut fields) = (Vec::new(), Vec::new());
+    for slot in &layout.slots {
+        let field = Field::with_count(&slot.name, slot.count, Values::zeros(slot.scalar, 0));
+        let cell = if field.is_packed_color() && slot.scalar == Scalar::F32 { Cell::PackedColor } else { Cell::Typed };
+        cells.extend(std::iter::repeat_n(cell(fields.len()), slot.count));
+        fields.push(field);
+    }
+    // A number takes at least a digit and a separator.
+    let room = (source.after(offset) + 1) / (2 * cells.len().max(1) as u64);
+    if rows > room {
+        return Err(cut_short(format_args!("it declares {rows} rows and has room for at most {room}")));
+    }
+    require_memory(rows, layout.size)?;
+    let schema = Schema { dialect: Dialect::BLANK, cells, fields, has_counts: false, repeated: None };
+    let body = read(source, offset, &schema, Some(rows))?;
+    if body.rows < rows {
+        return Err(shortfall(rows, body.rows, "rows"));
+    }
+    Ok((body.fields, body.end))
+}
+
+/// The warning for data that follows what the header declares.
+pub fn surplus_warning(source: &Source, end: u64) -> Result<Option<String>> {
+    let is_padding = |bytes: &[u8]| bytes.iter().all(|&byte| byte.is_ascii_whitespace() || byte == 0 || byte == 0x1a);
+    let surplus = source.after(end);
+    Ok((!is_padding(source.bytes(end, BLOCK, &mut Vec::new())?))
+        .then(|| format!("{surplus} bytes follow the rows that the header declares, and were left out")))
+}
+
+/// Reads rows from `offset` to the end of the file, or only the `declared` number.
+pub fn read(source: &Source, offset: u64, schema: &Schema, declared: Option<u64>) -> Result<Body> {
+    let mut body = Body { fields: schema.fields.clone(), rows: 0, counted: 0, end: offset };
+    for field in &mut body.fields {
+        with_values!(&mut field.values, numbers => numbers.reserve_exact(declared.unwrap_or(0) as usize * field.count));
+    }
+    let parse = |buffer: &mut Vec<u8>, start: u64, limit: u64| -> Result<(u64, Parsed)> {
+        let (first, text) = lines_from(source, start, start == offset, buffer)?;
+        Ok((first, schema.parse(text, limit.try_into().unwrap_or(usize::MAX))))
+    };
+    let wave = (8 * rayon::current_num_threads() * BLOCK) as u64;
+    for wave_start in (offset..source.len()).step_by(wave as usize) {
+        let starts: Vec<_> = (wave_start..source.len().min(wave_start + wave)).step_by(BLOCK).collect();
+        let blocks: Vec<_> =
+            starts.par_iter().map_init(Vec::new, |buffer, &start| parse(buffer, start, u64::MAX)).collect();
+        for (start, block) in starts.into_iter().zip(blocks) {
+            let wanted = declared.map_or(u64::MAX, |declared| declared - body.rows);
+            if wanted == 0 {
+                return Ok(body);
+            }
+            let (first, parsed) = match block? {
+                // Threads cannot know where the declared rows end, so the last block is done again.
+                (_, parsed) if parsed.rows as u64 >= wanted => parse(&mut Vec::new(), start, wanted)?,
+                block => block,
+            };
+            body.rows += parsed.rows as u64;
+            body.counted = body.counted.saturating_add(parsed.counted);
+            body.end = body.end.max(first + parsed.end as u64);
+            if let Some(fault) = parsed.fault {
+                return Err(explain(source, &body, declared, &fault)?);
+            }
+            require_row_limit(body.rows)?;
+            for (field, values) in body.fields.iter_mut().zip(parsed.columns) {
+                append(&mut field.values, values)?;
+            }
+            source.advance(BLOCK);
+        }
+    }
+    Ok(body)
+}
+
+fn explain(source: &Source, body: &Body, declared: Option<u64>, fault: &str) -> Result<Error> {
+    let is_last = !source.bytes(body.end, BLOCK, &mut Vec::new())?.iter().any(|byte| b"\r\n".contains(byte));
+    let cause = format!("line {} {fault}", source.line_at(body.end)?);
+    Ok(match declared {
+        Some(declared) if is_last && body.rows + 1 < declared => shortfall(declared, body.rows, "rows"),
+        _ if is_last => Error::input(cause, "the file may be cut short: copy it again, or correct that line"),
+        _ if fault.contains(['.', ',']) && fault.ends_with("not a number") && declared.is_none() => {
+            Error::input(cause, "correct that line, or name the decimal mark with --decimal point or --decimal comma")
+        }
+        _ => Error::input(cause, "correct or remove that line"),
+    })
+}
+
+/// The lines that begin in the block at `start`, and the offset of the first of them.
+fn lines_from<'a>(source: &'a Source, start: u64, is_first: bool, buffer: &'a mut Vec<u8>) -> Result<(u64, &'a [u8])> {
+    let ending = |bytes: &[u8]| memchr::memchr2(b'\n', b'\r', bytes).map(|at| at + 1);
+    // The byte before the block tells whether a line begins with it.
+    let before = usize::from(!is_first);
+    let (from, last) = (start - before as u64, before + BLOCK - 1);
+    let mut probe = Vec::new();
+    let mut len = last;
+    for reach in [1 << 10, MAX_HEADER] {
+        let tail = source.bytes(from + last as u64, reach, &mut probe)?;
+        len = last + ending(tail).unwrap_or(if tail.len() < reach { tail.len() } else { usize::MAX - last });
+        if len < usize::MAX {
+            break;
+        }
+    }
+    if len == usize::MAX {
+        return Err(damaged("has a line longer than the limit of 1 MiB"));
+    }
+    let text = source.bytes(from, len, buffer)?;
+    let skipped = if is_first { 0 } else { ending(text).unwrap_or(text.len()) };
+    Ok(if skipped == text.len() { (0, &[]) } else { (from + skipped as u64, &text[skipped..]) })
+}
+
+fn append(all: &mut Values, mut more: Values) -> Result<()> {
+    // Two rounds, because a negative number on one side turns `u64` into `f64` on both.
+    while all.scalar() != more.scalar() {
+        let to_u64 = !all.scalar().is_float() && !more.scalar().is_float();
+        widen(all, to_u64);
+        widen(&mut more, to_u64);
+    }
+    with_values!(all, numbers => {
+        if numbers.capacity() - numbers.len() < more.len() {
+            let growth = more.len().max(numbers.len() / 4);
+            require_memory(growth as u64, more.scalar().size())?;
+            numbers.reserve_exact(growth);
+        }
+        if !more.is_empty() {
+            numbers.extend_from_slice(bytemuck::cast_slice(more.as_bytes()));
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! Text as people and programs save it. Clouds, ASCII PLY and PCD, and box files share these parts.
+
+mod blocks;
+pub mod decode;
+mod dialect;
+pub mod number;
+mod preamble;
+mod rows;
+mod table;
+mod write;
+
+pub use blocks::{read_declared, surplus_warning};
+pub use dialect::{Dialect, Separator};
+pub use table::{Row, Table, read_to_string};
+pub use write::{Digits, write_rows};

@@ -1,0 +1,50 @@
+//! A text table that is small enough to hold whole, with its words and line numbers.
+
+use std::path::Path;
+
+use super::decode;
+use super::dialect::{Dialect, is_filler};
+use super::preamble::{IsHeader, Preamble, lines};
+use crate::error::{Error, Result};
+use crate::io::Decimal;
+
+/// The text of a file in any usual encoding.
+pub fn read_to_string(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(|error| Error::reading(path, error))?;
+    Ok(decode::to_string(&bytes).into_owned())
+}
+
+pub struct Table<'a> {
+    text: &'a str,
+    start: usize,
+    pub dialect: Dialect,
+    /// A line that `is_header` accepts, even in a comment; else the last line above the rows, if as wide as they are.
+    pub header: Option<Vec<String>>,
+}
+
+/// A line that holds data. [`Dialect::cells`] splits it.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    /// Counted from 1.
+    pub line: usize,
+    pub text: &'a str,
+}
+
+impl<'a> Table<'a> {
+    pub fn parse(text: &'a str, decimal: Option<Decimal>, is_header: IsHeader) -> Result<Self> {
+        let Preamble { dialect, header, start, .. } = Preamble::of(text.as_bytes(), decimal, is_header)?;
+        Ok(Self { text, start, dialect, header })
+    }
+
+    /// Everything above the first row, as it was written: titles, comments and the header.
+    pub fn preamble(&self) -> &'a str {
+        &self.text[..self.start]
+    }
+
+    /// The rows, without blank lines and comments.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        let Self { text, start, .. } = *self;
+        let rows = (1..).zip(lines(text.as_bytes())).filter(move |(_, (at, line))| *at >= start && !is_filler(line));
+        rows.map(move |(line, (at, bytes))| Row { line, text: &text[at..at + bytes.len()] })
+    }
+}

@@ -1,0 +1,50 @@
+//! Columns to lines, with digits that read back exactly.
+
+use std::io::{self, Write};
+
+use crate::cloud::Values;
+use crate::io::column::{Column, write_blocks};
+
+const NUMBERS_PER_BLOCK: usize = 1 << 15;
+
+/// How many digits an `f32` needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Digits {
+    /// The header tells readers the type, so the fewest that identify it will do.
+    OfType,
+    /// Readers will parse an `f64`, which must be the same number.
+    OfF64,
+}
+
+pub fn write_rows(out: &mut dyn Write, columns: &[Column], separator: u8, digits: Digits) -> io::Result<()> {
+    let width: usize = columns.iter().map(|column| column.count).sum();
+    write_blocks(out, columns, NUMBERS_PER_BLOCK / width.max(1), &|rows| {
+        let mut text = Vec::with_capacity(rows.len() * width * 12);
+        for row in rows {
+            for Column { values, count, .. } in columns {
+                for index in row * count..(row + 1) * count {
+                    push_number(&mut text, values, index, digits);
+                    text.push(separator);
+                }
+            }
+            text.pop();
+            text.push(b'\n');
+        }
+        text
+    })
+}
+
+fn push_number(text: &mut Vec<u8>, values: &Values, index: usize, digits: Digits) {
+    let (mut float, mut integer) = (zmij::Buffer::new(), itoa::Buffer::new());
+    let number = values.f64_at(index);
+    let spelled = match values {
+        // PCL knows only this spelling.
+        _ if number.is_nan() => "nan",
+        Values::F32(numbers) if digits == Digits::OfType => float.format(numbers[index]),
+        Values::F32(_) | Values::F64(_) => float.format(number),
+        Values::U64(numbers) => integer.format(numbers[index]),
+        Values::I64(numbers) => integer.format(numbers[index]),
+        _ => integer.format(number as i64),
+    };
+    text.extend_from_slice(spelled.as_bytes());
+}
