@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in words meant for the person who has to fix it.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{}{message}", .path.as_ref().map_or(String::new(), |path| format!("{}: ", path.display())))]
 pub struct Error {
     kind: ErrorKind,

@@ -1,0 +1,39 @@
+//! Where an operator runs, and how `auto` decides.
+
+mod chooser;
+mod cost;
+
+use std::fmt;
+
+pub use chooser::{Chooser, Placed, Request};
+pub use cost::Cost;
+
+use crate::error::Result;
+use crate::gpu::Gpu;
+
+/// Where an operator runs. Its result is the same, bit for bit, on each.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Device {
+    /// The threads of the current rayon pool.
+    Cpu,
+    /// An NVIDIA GPU.
+    Cuda(Gpu),
+}
+
+impl Device {
+    /// Opens the visible GPU of this number. That takes about 0.2 s, so keep the device for many calls.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Gpu::open(ordinal).map(Self::Cuda)
+    }
+}
+
+/// `cpu`, or `cuda:N`.
+impl fmt::Display for Device {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cpu => out.write_str("cpu"),
+            Self::Cuda(gpu) => write!(out, "cuda:{}", gpu.ordinal()),
+        }
+    }
+}

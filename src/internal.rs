@@ -1,0 +1,3 @@
+//! What the benchmarks and tests need beyond the public API. Nothing here is stable.
+
+pub use crate::gpu::{Buffer, KernelTime, Slice};

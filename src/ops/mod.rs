@@ -1,0 +1,10 @@
+//! The operators. Each folder validates in `mod.rs`, then runs `cpu.rs` or `cuda.rs`.
+
+use crate::device::Device;
+use crate::error::Result;
+
+/// Runs an operator on small fixed inputs that reach each of its kernels, and returns the results' bytes.
+pub type SelfTest = fn(&Device) -> Result<Vec<u8>>;
+
+/// What `doctor` runs on each GPU and compares with the CPU.
+pub const SELF_TESTS: &[(&str, SelfTest)] = &[];

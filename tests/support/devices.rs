@@ -1,0 +1,74 @@
+//! One test body on every device.
+
+use std::sync::LazyLock;
+
+use pcproc::Device;
+
+/// Makes tests of functions that take a `&Device`: `name::cpu`, `name::simulated_<capability>` for five simulated GPUs,
+/// and `name::gpu`, which is ignored by default and needs a real one.
+macro_rules! on_every_device {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn cpu() {
+                super::$test(&pcproc::Device::Cpu);
+            }
+
+            $crate::support::devices::on_every_gpu!(@tests $test);
+        }
+    )+};
+}
+pub(crate) use on_every_device;
+
+/// Like [`on_every_device`], without the CPU.
+macro_rules! on_every_gpu {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            $crate::support::devices::on_every_gpu!(@tests $test);
+        }
+    )+};
+    (@tests $test:ident) => {
+        $crate::support::devices::on_every_gpu!(
+            @simulated $test: simulated_5_0 0, simulated_6_1 1, simulated_7_0 2, simulated_7_5 3, simulated_9_0 4
+        );
+
+        #[test]
+        #[ignore = "needs an NVIDIA GPU"]
+        fn gpu() {
+            super::$test($crate::support::devices::real());
+        }
+    };
+    (@simulated $test:ident: $($name:ident $ordinal:literal),+) => {$(
+        #[test]
+        #[cfg(target_os = "linux")]
+        fn $name() {
+            super::$test($crate::support::devices::simulated($ordinal));
+        }
+    )+};
+}
+pub(crate) use on_every_gpu;
+
+/// The ordinal of a simulated 9.0 with only 2 MB of memory.
+pub const SMALL_MEMORY: usize = 5;
+
+/// One of the simulated driver's default GPUs: 5.0, 6.1, 7.0, 7.5, 9.0 and [`SMALL_MEMORY`].
+pub fn simulated(ordinal: usize) -> &'static Device {
+    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        // SAFETY: it is our own library. Once loaded, it answers to its name before any real driver.
+        std::mem::forget(unsafe { libloading::Library::new(super::simulator::folder().join("libcuda.so.1")) }.unwrap());
+        let open = |ordinal| Device::cuda(ordinal).expect("the simulated GPUs need CUDA_VISIBLE_DEVICES unset");
+        (0..=SMALL_MEMORY).map(open).collect()
+    });
+    &DEVICES[ordinal]
+}
+
+pub fn real() -> &'static Device {
+    static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::cuda(0).unwrap());
+    assert!(!is_simulated(&DEVICE), "a process has one driver: run the GPU tests alone, with --ignored");
+    &DEVICE
+}
+
+/// Simulated GPUs are a thousand times slower than real ones, so tests give them less work.
+pub fn is_simulated(device: &Device) -> bool {
+    matches!(device, Device::Cuda(gpu) if gpu.name().starts_with("Simulated"))
+}
