@@ -48,6 +48,7 @@ pub struct Chooser {
     gpus: Arc<Gpus>,
     /// Whether the price of starting is paid, or being paid.
     started: AtomicBool,
+    whole_run_on_cpu: OnceLock<String>,
 }
 
 struct Gpus {
@@ -76,13 +77,21 @@ impl Chooser {
         Self::with(request, true)
     }
 
-    /// Starts the driver in the background if work of about this cost, in all, would go to a GPU.
-    pub fn prepare(&self, cost: Cost) {
-        if self.cpu_reason(cost).is_none() && !self.started.swap(true, Relaxed) {
+    /// Starts the driver in the background if work of about this cost, in all, would go to a GPU, and says whether it would.
+    /// For many inputs, a verdict for the CPU holds for each of them.
+    pub fn prepare(&self, cost: Cost) -> bool {
+        if let Some(reason) = self.cpu_reason(cost) {
+            if self.gpus.every {
+                self.whole_run_on_cpu.get_or_init(|| reason);
+            }
+            return false;
+        }
+        if !self.started.swap(true, Relaxed) {
             let gpus = Arc::clone(&self.gpus);
             // If no thread can be had, the first job opens the GPU itself.
             let _ = std::thread::Builder::new().spawn(move || gpus.open().is_ok());
         }
+        true
     }
 
     /// Waits for a GPU that the user demanded, and fails if there is none.
@@ -138,6 +147,7 @@ impl Chooser {
         let gpu = cost.gpu_ms + if self.started.load(Relaxed) { 0.0 } else { GPU_START_MS };
         match self.gpus.request {
             Request::Cpu => Some("the CPU was requested".into()),
+            _ if self.whole_run_on_cpu.get().is_some() => self.whole_run_on_cpu.get().cloned(),
             Request::Auto if cpu <= gpu => {
                 Some(format!("the CPU should finish first (about {cpu:.0} ms, against {gpu:.0} ms with a GPU)"))
             }
@@ -147,7 +157,7 @@ impl Chooser {
 
     fn with(request: Request, every: bool) -> Self {
         let gpus = Gpus { request, every, opened: OnceLock::new(), warned: AtomicBool::new(false) };
-        Self { gpus: Arc::new(gpus), started: AtomicBool::new(false) }
+        Self { gpus: Arc::new(gpus), started: AtomicBool::new(false), whole_run_on_cpu: OnceLock::new() }
     }
 }
 

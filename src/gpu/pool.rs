@@ -12,6 +12,8 @@ use crate::error::Result;
 pub struct Pool {
     idle: HashMap<usize, Vec<CUdeviceptr>>,
     idle_bytes: usize,
+    used_bytes: usize,
+    peak_bytes: usize,
 }
 
 impl Pool {
@@ -43,9 +45,22 @@ impl Gpu {
         Ok(free + lock(&self.0.pool).idle_bytes)
     }
 
+    /// The most memory that buffers have held at once.
+    #[doc(hidden)]
+    pub fn peak_bytes(&self) -> usize {
+        lock(&self.0.pool).peak_bytes
+    }
+
     /// A block of at least `bytes`, which must not be zero.
     pub(super) fn take_block(&self, bytes: usize) -> Result<CUdeviceptr> {
         let (size, mut pool) = (block_size(bytes), lock(&self.0.pool));
+        let block = self.find_block(&mut pool, size)?;
+        pool.used_bytes += size;
+        pool.peak_bytes = pool.peak_bytes.max(pool.used_bytes);
+        Ok(block)
+    }
+
+    fn find_block(&self, pool: &mut Pool, size: usize) -> Result<CUdeviceptr> {
         if let Some(block) = pool.idle.get_mut(&size).and_then(Vec::pop) {
             pool.idle_bytes -= size;
             return Ok(block);
@@ -69,5 +84,6 @@ impl Gpu {
         let (size, mut pool) = (block_size(bytes), lock(&self.0.pool));
         pool.idle.entry(size).or_default().push(block);
         pool.idle_bytes += size;
+        pool.used_bytes -= size;
     }
 }

@@ -1,6 +1,6 @@
 //! What the tests share.
 
-pub mod mutation;
 pub mod devices;
+pub mod mutation;
 pub mod random;
 pub mod simulator;
