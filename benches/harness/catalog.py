@@ -95,12 +95,12 @@ CONTESTS = [
         _fps("fps-frame", Input("lidar", 16_384), 4096),
         _cpu(2, *_fpsample(5, 6, 7)) | _cuda(1, _baseline(baselines.fps), TORCH_FPS),
     ),
-    Contest(_fps("fps-sweep", SWEEP, 16_384), _cpu(3, *_fpsample(7, 8, 9)) | _cuda(2, _baseline(baselines.fps))),
+    Contest(_fps("fps-sweep", SWEEP, 16_384), _cpu(3, *_fpsample(6, 7, 8)) | _cuda(2, _baseline(baselines.fps))),
     Contest(
         _fps("fps-room", ROOM, 100_000),
-        _cpu(5, *_fpsample(9, 10)) | _cuda(4, _quickfps(10), _baseline(baselines.fps, 0.005)),
+        _cpu(5, *_fpsample(8, 9)) | _cuda(4, _quickfps(10), _baseline(baselines.fps, 0.005)),
     ),
-    Contest(_fps("fps-hall", HALL, 1_000_000), _cpu(10, *_fpsample(11, share=0.1)) | _cuda(40, _quickfps(12, 0.02))),
+    Contest(_fps("fps-hall", HALL, 1_000_000), _cpu(10, *_fpsample(10, share=0.1)) | _cuda(40, _quickfps(12, 0.02))),
     *_balls(
         "ball-objects",
         OBJECTS,
@@ -185,11 +185,11 @@ CONTESTS = [
     ),
     Contest(
         _job("job-sample", replace(ROOM, form="ply"), "sample {cloud} -n 100000 -o {output}/room.ply"),
-        _cpu(4, _sample_script(100_000, 10)) | _cuda(None),
+        _cpu(4, _sample_script(100_000, 9)) | _cuda(None),
     ),
     Contest(
         _job("job-sweeps", replace(SWEEP, clouds=200, form="bin-folder"), "sample {cloud} -n 16384 -o {output}"),
-        _cpu(2.5, _sample_script(16_384, 8)) | _cuda(1500),
+        _cpu(2.5, _sample_script(16_384, 7)) | _cuda(1500),
     ),
     Contest(
         _job(
