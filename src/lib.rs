@@ -2,6 +2,7 @@
 
 mod cloud;
 mod device;
+mod doctor;
 mod error;
 mod geom;
 mod gpu;

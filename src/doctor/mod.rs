@@ -1,0 +1,12 @@
+//! Explains what runs on which GPU: pcproc's own kernels on this machine, and other people's CUDA libraries.
+
+mod fatbin;
+mod library;
+mod machine;
+mod search;
+mod target;
+
+pub use library::{Fit, Library};
+pub use machine::{Checkup, GpuCheckup, hosts};
+pub use search::find_libraries;
+pub use target::{Capability, Host};
