@@ -1,5 +1,8 @@
 //! Exact, fast point cloud operators and 3D box filtering, with the same bytes from CUDA and from the CPU.
 
+mod batch;
+#[doc(hidden)]
+pub mod cli;
 mod cloud;
 mod device;
 mod doctor;

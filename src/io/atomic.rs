@@ -1,15 +1,17 @@
 //! Outputs that appear whole or not at all.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Cursor, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 use crate::error::{Error, Result};
 
 /// How the name of an unfinished output begins. It is hidden, so that folder searches pass it by.
-pub const TEMPORARY_PREFIX: &str = ".pcproc-";
+const TEMPORARY_PREFIX: &str = ".pcproc-";
 
+static OWNER: OnceLock<String> = OnceLock::new();
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// Held for reading from a temporary's creation to its listing, so that none escapes [`abandon_all`].
 static ABANDONED: RwLock<bool> = RwLock::new(false);
@@ -27,6 +29,16 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Output) -> io::Result<()>) 
 /// Like [`write`], for contents that are ready.
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     write(path, |out| out.write_all(bytes))
+}
+
+/// Puts `owner`, which has no dot, in the names of this process's temporaries, for whoever cleans up after a crash.
+pub fn set_owner(owner: &str) {
+    OWNER.get_or_init(|| owner.to_owned());
+}
+
+/// The owner of the temporary with this file name, if it is one.
+pub fn owner_of(name: &OsStr) -> Option<&str> {
+    Some(name.to_str()?.strip_prefix(TEMPORARY_PREFIX)?.strip_suffix(".tmp")?.split_once('.')?.0)
 }
 
 /// Removes every unfinished output and refuses new ones. For a process that is about to exit on a signal.
@@ -81,8 +93,9 @@ impl Temporary {
         if *abandoned {
             return Err(io::Error::other("the run was interrupted"));
         }
+        let prefix = format!("{TEMPORARY_PREFIX}{}.", OWNER.get().map_or("", String::as_str));
         let mut names = tempfile::Builder::new();
-        names.prefix(TEMPORARY_PREFIX).suffix(".tmp").rand_bytes(10);
+        names.prefix(&prefix).suffix(".tmp").rand_bytes(10);
         let (file, path) = names.make_in(folder, |path| File::create_new(path))?.keep()?;
         temporaries().push(path.clone());
         Ok((file, Self { path, renamed: false }))

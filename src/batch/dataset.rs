@@ -1,0 +1,116 @@
+//! The inputs of a run, each with the relative path that names it in the output folder.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::kind::{self, Kind};
+use super::names;
+use super::stamp::{self, FileId};
+use super::walk::walk;
+use crate::error::{Error, Result};
+
+/// Every input of every shard, sorted by name. It stays small, because there may be millions.
+pub struct Dataset {
+    roots: Vec<Root>,
+    pub inputs: Vec<Input>,
+    /// Text files that were passed over because they hold no rows.
+    pub prose: Vec<PathBuf>,
+}
+
+/// A file or folder from the command line.
+struct Root {
+    path: PathBuf,
+    is_folder: bool,
+    /// What the names of the folder's files begin with.
+    prefix: String,
+}
+
+pub struct Input {
+    /// The relative path, as [`names::encode`] spells it.
+    pub name: Box<str>,
+    root: u32,
+    pub bytes: u64,
+    /// Changes when the file is written, or another takes its name.
+    pub version: u64,
+    pub id: Option<FileId>,
+}
+
+impl Dataset {
+    /// Files go by their own names, and the contents of one folder by their paths in it. Several folders each keep
+    /// their name. Files and folders in `excluded` are passed over when they turn up inside a folder.
+    pub fn find(arguments: &[PathBuf], kind: Kind, excluded: &[FileId]) -> Result<Self> {
+        let mut roots: Vec<_> = arguments.iter().map(|path| Root::new(path)).collect();
+        if let [only] = &mut roots.iter_mut().filter(|root| root.is_folder).collect::<Vec<_>>()[..] {
+            only.prefix.clear();
+        }
+        let (mut inputs, mut prose) = (Vec::new(), Vec::new());
+        for (index, root) in roots.iter().enumerate() {
+            let first = inputs.len();
+            let mut add = |path: &Path| {
+                let name = (root.prefix.clone() + &names::encode(path)).into();
+                inputs.push(Input { name, root: index as u32, bytes: 0, version: 0, id: None });
+            };
+            match root.is_folder {
+                true => walk(&root.path, kind, excluded, &mut add)?,
+                false => add(root.path.file_name().unwrap_or_default().as_ref()),
+            }
+            let place = root.path.canonicalize().map_or(0, |path| names::hash(path.as_os_str().as_encoded_bytes()));
+            inputs[first..].par_iter_mut().for_each(|input| input.measure(&root.locate(&input.name), place));
+        }
+        let is_found = |input: &Input| roots[input.root as usize].is_folder;
+        let path = |input: &Input| roots[input.root as usize].locate(&input.name);
+        inputs.retain(|input| !(is_found(input) && input.id.is_some_and(|id| excluded.contains(&id))));
+        let mut verdicts = Vec::new();
+        inputs.par_iter().map(|input| is_found(input) && kind::is_prose(&path(input))).collect_into_vec(&mut verdicts);
+        let mut verdicts = verdicts.into_iter();
+        prose.extend(inputs.extract_if(.., |_| verdicts.next() == Some(true)).map(|input| path(&input)));
+        prose.sort();
+        inputs.sort_unstable_by(|a, b| (&a.name, a.root).cmp(&(&b.name, b.root)));
+        inputs.dedup_by(|a, b| a.name == b.name && a.id.is_some() && a.id == b.id);
+        if inputs.is_empty() {
+            let cause = format!("holds no {} files", kind.noun());
+            return Err(Error::input(cause, "check the folder, or name the files themselves").in_file(&arguments[0]));
+        }
+        Ok(Self { roots, inputs, prose })
+    }
+
+    /// Where `input` is.
+    pub fn path(&self, input: &Input) -> PathBuf {
+        self.roots[input.root as usize].locate(&input.name)
+    }
+}
+
+impl Root {
+    fn new(path: &Path) -> Self {
+        let is_folder = path.is_dir();
+        let name = is_folder.then(|| folder_name(path)).flatten();
+        let prefix = name.map_or(String::new(), |name| names::encode(name.as_ref()) + "/");
+        Self { path: path.to_owned(), is_folder, prefix }
+    }
+
+    fn locate(&self, name: &str) -> PathBuf {
+        match self.is_folder {
+            true => self.path.join(names::decode(&name[self.prefix.len()..])),
+            false => self.path.clone(),
+        }
+    }
+}
+
+impl Input {
+    /// A file that cannot be measured stays in the run, and fails when it is read.
+    fn measure(&mut self, path: &Path, place: u64) {
+        if let Ok(metadata) = path.metadata() {
+            self.bytes = metadata.len();
+            self.version = stamp::combine(place, stamp::version(&metadata));
+            self.id = FileId::with_metadata(path, &metadata);
+        }
+    }
+}
+
+/// A folder's own name, also when it is spelled `.` or `..`.
+pub fn folder_name(folder: &Path) -> Option<OsString> {
+    let spelled = folder.file_name().map(ToOwned::to_owned);
+    spelled.or_else(|| Some(folder.canonicalize().ok()?.file_name()?.to_owned()))
+}

@@ -1,0 +1,25 @@
+//! Whole datasets: finding and pairing files, sharing them out, working through them, and keeping the record.
+
+mod dataset;
+mod history;
+pub mod journal;
+mod kind;
+pub mod leftovers;
+mod manifest;
+mod names;
+mod pairing;
+pub mod pipeline;
+mod record;
+pub mod report;
+mod shard;
+pub mod stamp;
+mod walk;
+
+pub use dataset::{Dataset, Input, folder_name};
+pub use history::History;
+pub use kind::Kind;
+pub use manifest::{Manifest, Recipe};
+pub use names::{decode as path_of_name, encode as name_of_path, hash, split};
+pub use pairing::Partners;
+pub use record::{Means, Record, Status};
+pub use shard::Shard;

@@ -1,0 +1,67 @@
+//! Summing up every shard of the run that wrote a folder.
+
+mod metrics;
+mod page;
+mod thumbnail;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+pub use metrics::is_table as wrote;
+use rayon::prelude::*;
+
+use super::history::History;
+use super::manifest::{Manifest, Recipe};
+use super::record::{Means, Record, Status};
+use super::shard::Shard;
+use crate::error::Result;
+
+/// What became of each input of the latest run in a folder.
+pub struct Report {
+    folder: PathBuf,
+    pub recipe: Recipe,
+    pub shards: u32,
+    /// Each input's name with its record, sorted by name.
+    pub files: Vec<(String, Record)>,
+    /// The means of the results, if they are measurements that can be averaged.
+    pub means: Option<Means>,
+}
+
+impl Report {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let Manifest { recipe, averages, shards, inputs, .. } = Manifest::read(folder)?;
+        let history = History::read(folder, &inputs.iter().map(|name| &**name).collect::<Vec<_>>())?;
+        let options = recipe.digest();
+        let missing = |why: String| Record { status: Status::Missing, error: Some(why), ..Record::default() };
+        let files = inputs.into_par_iter().enumerate().map(|(index, name)| {
+            let record = match history.entry(index, &options).map(|entry| entry.into_record(folder)) {
+                None if shards > 1 => missing(format!("shard {} has not done it", Shard::of(&name, shards))),
+                None => missing("the run ended before it was done".into()),
+                Some(record) => match record.outputs.iter().find(|output| !output.exists()) {
+                    Some(gone) if record.status == Status::Ok => missing(format!("{} is gone", gone.display())),
+                    _ => record,
+                },
+            };
+            (name.into_owned(), record)
+        });
+        let files: Vec<_> = files.collect();
+        let mut means = averages.then(Means::default);
+        means.iter_mut().for_each(|means| files.iter().for_each(|(_, record)| means.add(record)));
+        Ok(Self { folder: folder.to_owned(), recipe, shards, files, means })
+    }
+
+    pub fn with_status(&self, status: Status) -> impl Iterator<Item = &(String, Record)> {
+        self.files.iter().filter(move |(_, record)| record.status == status)
+    }
+
+    /// The indices of the shards that have inputs missing.
+    pub fn unfinished_shards(&self) -> BTreeSet<u32> {
+        self.with_status(Status::Missing).map(|(name, _)| Shard::of(name, self.shards).index).collect()
+    }
+
+    /// Writes `index.html`, and the table of measurements if there are any. Returns their paths.
+    pub fn write(&self) -> Result<Vec<PathBuf>> {
+        let table = self.means.as_ref().map(|means| metrics::write(self, means)).transpose()?;
+        Ok([page::write(self, table.as_deref())?].into_iter().chain(table).collect())
+    }
+}

@@ -1,0 +1,66 @@
+//! `pcproc convert`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::frame::console::counted;
+use super::frame::{CloudFiles, FileOptions, Job, Kind, Output, Spec, Task};
+use crate::cloud::Cloud;
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+
+/// Write a cloud in another format, with every row
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  pcproc convert scan.laz -o scan.ply
+  pcproc convert scan.ply -o scan.pcd --encoding compressed
+  pcproc convert sweeps/ -o clouds/ --format ply")]
+pub struct Convert {
+    /// Cloud files, or folders of them
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    files: FileOptions,
+
+    #[command(flatten)]
+    clouds: CloudFiles,
+}
+
+impl Job for Convert {
+    type Data = Cloud;
+    type Answer = ();
+
+    fn spec(&self) -> Result<Spec<'_>> {
+        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).without_gpu();
+        if self.files.output.is_none() && self.files.format.is_none() && !spec.has_many_files() {
+            return Err(Error::usage("no output is named", "give one with -o, whose extension picks the format"));
+        }
+        Ok(spec)
+    }
+
+    fn guess(&self, _: usize, _: usize) -> Cost {
+        Cost::default()
+    }
+
+    fn read(&self, task: &mut Task) -> Result<Cloud> {
+        self.clouds.input.read(task)
+    }
+
+    fn cost(&self, _: &Cloud) -> Cost {
+        Cost::default()
+    }
+
+    fn compute(&self, _: &Device, _: &Cloud) -> Result<()> {
+        Ok(())
+    }
+
+    fn write(&self, task: &mut Task, cloud: Cloud, (): ()) -> Result<()> {
+        self.clouds.write(task, &cloud)?;
+        task.set("points", cloud.len());
+        task.summarize(counted(cloud.len(), "point"));
+        Ok(())
+    }
+}

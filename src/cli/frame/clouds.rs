@@ -1,0 +1,87 @@
+//! The flags for reading and writing clouds, and doing so on a task's behalf.
+
+use std::path::Path;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::task::Task;
+use crate::cloud::Cloud;
+use crate::error::Result;
+use crate::io::{self, Columns, Decimal, Encoding, Format, ReadOptions, WriteOptions, atomic, npy};
+
+const HEADING: &str = "Cloud files";
+
+/// The flags of a command that reads clouds.
+#[derive(Args)]
+pub struct CloudInput {
+    /// The columns of a .bin, text or plain .npy file: a count, or names such as x,y,z,r,g,b
+    #[arg(long, value_name = "N|NAMES", help_heading = HEADING)]
+    columns: Option<Columns>,
+
+    /// The decimal mark of a text file whose numbers could be read either way
+    #[arg(long, value_name = "point|comma", help_heading = HEADING)]
+    pub decimal: Option<Decimal>,
+}
+
+impl CloudInput {
+    /// Reads the task's input.
+    pub fn read(&self, task: &mut Task) -> Result<Cloud> {
+        let path = task.input().to_owned();
+        Ok(self.load(task, &path)?.0)
+    }
+
+    /// Reads the task's second file for `argument`.
+    pub fn read_paired(&self, task: &mut Task, argument: &Path) -> Result<Cloud> {
+        let path = task.paired(argument);
+        Ok(self.load(task, &path)?.0)
+    }
+
+    /// Reads any cloud, and tells which format it turned out to have.
+    pub fn load(&self, task: &mut Task, path: &Path) -> Result<(Cloud, Format)> {
+        let options = ReadOptions { columns: self.columns.clone(), decimal: self.decimal, progress: task.gauge() };
+        let loaded = io::read_cloud(path, &options)?;
+        task.warn_about(path, loaded.warnings);
+        Ok((loaded.cloud, loaded.format))
+    }
+}
+
+/// The flags of a command that reads and writes clouds.
+#[derive(Args)]
+pub struct CloudFiles {
+    #[command(flatten)]
+    pub input: CloudInput,
+
+    /// How a PLY or PCD output stores its rows
+    #[arg(long, default_value = "binary", help_heading = HEADING, ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["ascii", "binary", "compressed"]).try_map(|word| word.parse::<Encoding>()))]
+    encoding: Encoding,
+}
+
+impl CloudFiles {
+    /// Writes the task's main output, if it has one.
+    pub fn write(&self, task: &mut Task, cloud: &Cloud) -> Result<()> {
+        let warnings = task.write(|path| self.save(path, cloud))?;
+        task.warn(warnings);
+        Ok(())
+    }
+
+    /// Writes `<output stem>.<tail>`, whose extension picks the format.
+    pub fn write_beside(&self, task: &mut Task, tail: &str, cloud: &Cloud) -> Result<()> {
+        let warnings = task.write_beside(tail, |path| self.save(path, cloud))?;
+        task.warn(warnings);
+        Ok(())
+    }
+
+    fn save(&self, path: &Path, cloud: &Cloud) -> Result<Vec<String>> {
+        io::write_cloud(path, cloud, &WriteOptions { encoding: self.encoding, columns: self.input.columns.clone() })
+    }
+}
+
+/// The tail of the file that `--indices` adds.
+pub const INDICES: &str = "indices.npy";
+
+/// Writes `rows` to `<output stem>.indices.npy`.
+pub fn write_indices(task: &mut Task, rows: &[u32]) -> Result<()> {
+    task.write_beside(INDICES, |path| atomic::write(path, |out| npy::write_indices(out, &[rows.len()], rows)))
+}

@@ -1,0 +1,119 @@
+//! What a command says about itself, and the three stages that take its inputs to its outputs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use super::spec::Spec;
+use super::task::Task;
+use crate::device::{Cost, Device};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A command that turns each input file into a result. It is usually the struct that holds the command's arguments.
+pub trait Job: Sync {
+    /// One input, with its second files, in memory.
+    type Data;
+    /// What the operator returns.
+    type Answer;
+
+    /// The files that the command reads and writes. Options that are wrong whatever the data are refused here.
+    fn spec(&self) -> Result<Spec<'_>>;
+
+    /// The cost for about this many rows in the input and in its first second file, before anything is read.
+    fn guess(&self, rows: usize, second_rows: usize) -> Cost;
+
+    /// Reads [`Task::input`], and second files through [`Task::paired`].
+    fn read(&self, task: &mut Task) -> Result<Self::Data>;
+
+    /// The cost of [`Job::compute`].
+    fn cost(&self, data: &Self::Data) -> Cost;
+
+    /// Runs the operator. If the GPU fails, this may be called again with the CPU.
+    fn compute(&self, device: &Device, data: &Self::Data) -> Result<Self::Answer>;
+
+    /// Runs the operator on several small inputs, which lets them share launches. After an error, each is tried alone.
+    fn compute_together(&self, device: &Device, data: &[&Self::Data]) -> Result<Vec<Self::Answer>> {
+        data.iter().map(|data| self.compute(device, data)).collect()
+    }
+
+    /// Writes the outputs, and gives `task` the command's JSON keys and summary.
+    fn write(&self, task: &mut Task, data: Self::Data, answer: Self::Answer) -> Result<()>;
+}
+
+/// A [`Job`] without its types, so that the rest of the frame is compiled once.
+pub trait AnyJob: Sync {
+    fn spec(&self) -> Result<Spec<'_>>;
+    fn guess(&self, rows: usize, second_rows: usize) -> Cost;
+    /// Takes each task that has not failed through all three stages.
+    fn process(&self, tasks: &mut [Task]);
+}
+
+impl<J: Job> AnyJob for J {
+    fn spec(&self) -> Result<Spec<'_>> {
+        Job::spec(self)
+    }
+
+    fn guess(&self, rows: usize, second_rows: usize) -> Cost {
+        Job::guess(self, rows, second_rows)
+    }
+
+    fn process(&self, tasks: &mut [Task]) {
+        let mut loaded = Vec::with_capacity(tasks.len());
+        for task in tasks.iter_mut().filter(|task| task.failure().is_none()) {
+            task.show_stage("reading");
+            let start = Instant::now();
+            let data = attempt(task, |task| self.read(task));
+            task.record.timings_ms.read = milliseconds(start);
+            loaded.extend(data.map(|data| (task, data)));
+        }
+        let mut shared = compute_together(self, &mut loaded).into_iter();
+        for (task, data) in loaded {
+            task.show_stage("computing");
+            let alone = |task: &mut Task| task.compute(self.cost(&data), |device| self.compute(device, &data));
+            let Some(answer) = shared.next().or_else(|| attempt(task, alone)) else { continue };
+            task.show_stage("writing");
+            let (start, computed) = (Instant::now(), task.record.timings_ms.compute);
+            attempt(task, |task| self.write(task, data, answer));
+            let timings = &mut task.record.timings_ms;
+            timings.write = (milliseconds(start) - (timings.compute - computed)).max(0.0);
+        }
+    }
+}
+
+/// One answer for each of several inputs, or none at all if they must be computed one by one.
+fn compute_together<J: Job>(job: &J, loaded: &mut [(&mut Task, J::Data)]) -> Vec<J::Answer> {
+    let (mut tasks, data): (Vec<_>, Vec<&J::Data>) = loaded.iter_mut().map(|(task, data)| (task, &*data)).unzip();
+    let [first, _, ..] = &mut tasks[..] else { return Vec::new() };
+    let cost = data[1..].iter().fold(job.cost(data[0]), |total, data| total + job.cost(data));
+    let Ok(answers) = guarded(|| first.compute(cost, |device| job.compute_together(device, &data))) else {
+        return Vec::new();
+    };
+    first.record.timings_ms.compute /= data.len() as f64;
+    let model = first.record.clone();
+    for task in tasks {
+        task.record.timings_ms.compute = model.timings_ms.compute;
+        task.record.device.clone_from(&model.device);
+        task.record.device_reason.clone_from(&model.device_reason);
+    }
+    answers
+}
+
+/// Runs one stage, and marks the task as failed if it does.
+fn attempt<T>(task: &mut Task, stage: impl FnOnce(&mut Task) -> Result<T>) -> Option<T> {
+    guarded(|| stage(task)).map_err(|error| task.fail(error)).ok()
+}
+
+/// A bug that one file brings out must not end a night's run.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let bug = |_| Err(Error::input("pcproc met a bug of its own", "please report it with the message above"));
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug)
+}
+
+/// Whether every later input would fail in the same way.
+pub fn is_fatal(kind: ErrorKind) -> bool {
+    use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    matches!(kind, ErrorKind::Usage | ErrorKind::Gpu | ErrorKind::Io(StorageFull | QuotaExceeded | FileTooLarge))
+}
+
+pub fn milliseconds(since: Instant) -> f64 {
+    since.elapsed().as_micros() as f64 / 1000.0
+}

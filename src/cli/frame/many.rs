@@ -1,0 +1,148 @@
+//! A run on many files.
+
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::exit::Exit;
+use super::job::{AnyJob, is_fatal};
+use super::options::Globals;
+use super::plan::Plan;
+use super::spec::{Spec, Unnamed};
+use super::tally::Tally;
+use super::task::{Shared, Task};
+use crate::batch::journal::{self, Journal};
+use crate::batch::{History, Input, Manifest, Recipe, Record, Shard, Status, pipeline};
+use crate::device::{Chooser, Cost, Request};
+use crate::error::Result;
+
+pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser, mut recipe: Recipe) -> Result<Exit> {
+    if spec.uses_gpu && matches!(globals.device, Request::Cuda(_)) {
+        // A GPU that was demanded starts while the folders are searched.
+        chooser.prepare(Cost::default());
+    }
+    let plan = Plan::new(spec, &recipe.command)?;
+    let claims = plan.claims()?;
+    if spec.uses_gpu {
+        chooser.require_demanded()?;
+    }
+    let shard = spec.files.shard.unwrap_or(Shard::WHOLE);
+    let share: Vec<&Input> = plan.dataset.inputs.iter().filter(|input| shard.holds(&input.name)).collect();
+    let names: Vec<&str> = share.iter().map(|input| &*input.name).collect();
+    recipe.leave_out_paths(spec.paired.iter().map(|(path, _)| *path));
+    if spec.unnamed == Unnamed::Measures && spec.writes_output() {
+        recipe.options.insert("--output".into(), vec!["PATH".into()]);
+    }
+
+    let options = recipe.digest();
+    let folder = plan.folder.as_deref();
+    let history = folder.filter(|_| spec.files.resume).map(|folder| History::read(folder, &names)).transpose()?;
+    let journal = folder.map(|folder| Journal::open(folder, shard, options.clone())).transpose()?;
+    if let Some(folder) = folder {
+        let inputs = plan.dataset.inputs.iter().map(|input| (*input.name).into()).collect();
+        Manifest { version: journal::VERSION, recipe, averages: spec.averages, shards: shard.count, inputs }
+            .write(folder)?;
+    }
+
+    let shared = Shared { spec, chooser, partners: &plan.partners, claims: &claims, spinner: None };
+    let tally = Tally::new(spec, globals, folder, share.len());
+    tally.note_prose(&plan.dataset.prose);
+    let mut run = Run { job, plan: &plan, shared, share, options, history, journal, finished: Vec::new(), tally };
+    run.finished = (0..names.len()).into_par_iter().map(|file| run.earlier_record(file).is_some()).collect();
+    let to_do = || (0..names.len()).into_par_iter().filter(|&file| !run.finished[file]);
+    run.tally.expect(to_do().count());
+    let costs = to_do().map(|file| run.task(file).guess(job, run.share[file].bytes));
+    let on_gpu = spec.uses_gpu && chooser.prepare(costs.sum());
+
+    let sizes = run.share.iter().zip(&run.finished).map(|(input, &done)| if done { 0 } else { input.bytes });
+    // Files that share a launch are written before any is recorded, so --fail-fast takes them one at a time.
+    pipeline::run(&run, &sizes.collect::<Vec<_>>(), on_gpu && !spec.files.fail_fast)?;
+    run.tally.finish()
+}
+
+/// One shard's files, by their position in `share`.
+struct Run<'a> {
+    job: &'a dyn AnyJob,
+    plan: &'a Plan<'a>,
+    shared: Shared<'a>,
+    share: Vec<&'a Input>,
+    options: String,
+    history: Option<History>,
+    journal: Option<Journal>,
+    finished: Vec<bool>,
+    tally: Tally<'a>,
+}
+
+impl Run<'_> {
+    fn task(&self, file: usize) -> Task<'_> {
+        let input = self.share[file];
+        Task::new(&self.shared, self.plan.dataset.path(input), &input.name, input.version, self.plan.target(input))
+    }
+
+    /// The record of an earlier run, if it had the same input and options and its outputs are as it left them.
+    fn earlier_record(&self, file: usize) -> Option<Record> {
+        let mut entry = self.history.as_ref()?.entry(file, &self.options)?;
+        let stamp = std::mem::take(&mut entry.stamp);
+        let record = entry.into_record(self.plan.folder.as_deref()?);
+        let is_current = || stamp == journal::stamp_of(self.task(file).version, &record.outputs);
+        (record.status == Status::Ok && is_current()).then_some(record)
+    }
+
+    /// Journals and reports a task that has been through the command.
+    fn conclude(&self, file: usize, mut task: Task) -> ControlFlow<()> {
+        if let Some(journal) = &self.journal
+            && let Err(error) = journal.append(&self.share[file].name, task.version, &task.record)
+        {
+            task.fail(error);
+            self.tally.add_fatal(file, &task);
+            return ControlFlow::Break(());
+        }
+        match task.failure() {
+            Some(kind) if is_fatal(kind) => self.tally.add_fatal(file, &task),
+            _ => self.tally.add(file, task.input(), &task.record, &task.summary),
+        }
+        let stops = task.failure().is_some_and(|kind| is_fatal(kind) || self.shared.spec.files.fail_fast);
+        if stops || self.tally.has_lost_its_reader() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+impl pipeline::Work for Run<'_> {
+    fn process(&self, files: Range<usize>) -> ControlFlow<()> {
+        let (mut positions, mut tasks) = (Vec::new(), Vec::new());
+        for file in files {
+            match self.finished[file].then(|| self.earlier_record(file)).flatten() {
+                Some(record) => {
+                    let record = Record { status: Status::Skipped, timings_ms: Default::default(), ..record };
+                    self.tally.add(file, &self.plan.dataset.path(self.share[file]), &record, "");
+                }
+                None => {
+                    positions.push(file);
+                    tasks.push(self.task(file));
+                }
+            }
+        }
+        self.job.process(&mut tasks);
+        let flows = positions.into_iter().zip(tasks).map(|(file, task)| self.conclude(file, task));
+        flows.fold(ControlFlow::Continue(()), |all, flow| if flow.is_break() { flow } else { all })
+    }
+
+    fn announce(&self, file: usize) {
+        if !self.finished[file] {
+            read_ahead(&self.plan.dataset.path(self.share[file]));
+        }
+    }
+
+    fn tick(&self) {
+        self.tally.tick();
+    }
+}
+
+/// Asks the system to bring a file into its cache, so that no core waits for a disk or a network.
+fn read_ahead(path: &Path) {
+    #[cfg(target_os = "linux")]
+    if let Some(file) = path.is_file().then(|| std::fs::File::open(path).ok()).flatten() {
+        let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::WillNeed);
+    }
+    let _ = path;
+}

@@ -1,0 +1,41 @@
+//! What every command shares: naming outputs, choosing a device, JSON, exit statuses and runs on many files.
+//!
+//! A command implements [`Job`] and gets all of that from [`run`].
+
+mod claims;
+mod clouds;
+pub mod console;
+mod exit;
+mod job;
+mod many;
+mod options;
+pub mod parse;
+mod plan;
+mod progress;
+mod single;
+mod spec;
+mod tally;
+mod task;
+
+pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
+pub use exit::{Exit, handle_signals, wait_if_ending};
+pub use job::{Job, milliseconds};
+pub use options::{FileOptions, Globals, recipe};
+pub use spec::{Output, Spec, Unnamed};
+pub use task::Task;
+
+pub use crate::batch::Kind;
+use crate::batch::Recipe;
+use crate::device::Chooser;
+use crate::error::Result;
+
+/// Runs a command on its one file, or on its many.
+pub fn run(job: &dyn job::AnyJob, globals: &Globals, recipe: Recipe) -> Result<Exit> {
+    let spec = job.spec()?;
+    // Never dropped: the system reclaims a GPU faster than the driver would, and one still starting is not awaited.
+    let lasting = |chooser: Chooser| &*Box::leak(Box::new(chooser));
+    match spec.has_many_files() {
+        true => many::run(job, &spec, globals, lasting(Chooser::for_many(globals.device)), recipe),
+        false => single::run(job, &spec, globals, lasting(Chooser::new(globals.device))),
+    }
+}

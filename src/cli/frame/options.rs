@@ -1,0 +1,92 @@
+//! The flags that commands share.
+
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{ArgMatches, Args};
+
+use crate::batch::{Recipe, Shard, pipeline};
+use crate::device::Request;
+use crate::error::Result;
+
+/// The flags of every command.
+#[derive(Args)]
+#[command(next_help_heading = "Every command", next_display_order = 900)]
+pub struct Globals {
+    /// Where to compute: auto, cpu, cuda or cuda:N. The outputs are the same on each
+    #[arg(long, global = true, env = "PCPROC_DEVICE", default_value = "auto", hide_env_values = true)]
+    pub device: Request,
+
+    /// How many threads to use [default: the cores allowed, at most SLURM_CPUS_PER_TASK]
+    #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    threads: Option<usize>,
+
+    /// Print one JSON object for each input, and nothing else, on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// Print errors only
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+impl Globals {
+    /// Starts the thread pool, with the calling thread as one of its members.
+    pub fn start_threads(&self) -> Result<()> {
+        let threads = self.threads.unwrap_or_else(|| {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            let granted = std::env::var("SLURM_CPUS_PER_TASK").ok().and_then(|text| text.trim().parse().ok());
+            granted.filter(|&granted| granted > 0).map_or(cores, |granted| cores.min(granted))
+        });
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .use_current_thread()
+            .build_global()
+            .map_err(pipeline::no_threads)
+    }
+}
+
+/// The flags of every command that reads files.
+#[derive(Args)]
+pub struct FileOptions {
+    /// The output file, whose extension picks the format; for many inputs, a folder
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+
+    /// The format of the outputs, as an extension
+    #[arg(long, value_name = "EXT", value_parser = super::parse::extension, help_heading = MANY_FILES)]
+    pub format: Option<String>,
+
+    /// Skip inputs that are finished: same input, same options, outputs still there
+    #[arg(long, help_heading = MANY_FILES)]
+    pub resume: bool,
+
+    /// Do share I of N, from 0. Shares may run at once into one folder
+    #[arg(long, value_name = "I/N", help_heading = MANY_FILES)]
+    pub shard: Option<Shard>,
+
+    /// Stop at the first failure
+    #[arg(long, help_heading = MANY_FILES)]
+    pub fail_fast: bool,
+}
+
+const MANY_FILES: &str = "Many files";
+
+/// The flags that change no byte of any output.
+const INCIDENTAL: [&str; 8] = ["device", "threads", "json", "quiet", "output", "resume", "shard", "fail_fast"];
+
+/// The options of `command` that shape its outputs, read from the parser so that no command can forget one.
+pub fn recipe(command: &clap::Command, matches: &ArgMatches) -> Recipe {
+    let options = command.get_arguments().filter_map(|argument| {
+        let id = argument.get_id().as_str();
+        let flag = argument.get_long().map(|long| format!("--{long}"));
+        let flag =
+            flag.or_else(|| Some(format!("-{}", argument.get_short()?))).filter(|_| !INCIDENTAL.contains(&id))?;
+        let values: Vec<_> = matches.try_get_raw(id).ok()??.map(|value| value.to_string_lossy().into_owned()).collect();
+        match argument.get_action().takes_values() {
+            true => Some((flag, values)),
+            false => (values == ["true"]).then(|| (flag, Vec::new())),
+        }
+    });
+    Recipe { command: command.get_name().to_owned(), options: options.collect() }
+}

@@ -1,0 +1,90 @@
+//! A run on one file.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::claims::Claims;
+use super::console::{self, duration};
+use super::exit::Exit;
+use super::job::AnyJob;
+use super::options::Globals;
+use super::progress::Progress;
+use super::spec::{Spec, Unnamed};
+use super::task::{Shared, Task};
+use crate::batch::stamp::FileId;
+use crate::batch::{Partners, leftovers, name_of_path, split};
+use crate::device::Chooser;
+use crate::error::{Error, Result};
+
+pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser) -> Result<Exit> {
+    let start = Instant::now();
+    let input = &spec.inputs[0];
+    if spec.prints() && globals.json {
+        return Err(Error::usage("the result and --json would share standard output", "give -o for the result"));
+    }
+    // A mistyped folder looks like one file, and its -o like a file without a format: the input is the real fault.
+    let file = input.metadata().map_err(|error| Error::reading(input, error));
+    let target = if file.is_ok() { target(spec)? } else { PathBuf::new() };
+    let partners = spec.paired.iter().map(|&(path, kind)| Partners::find(path, kind, &[]));
+    let partners = partners.collect::<Result<Vec<_>>>()?;
+    let outputs: Vec<_> = spec.outputs(&target).collect();
+    let keys = outputs.iter().map(|output| Claims::key(output)).collect();
+    let claims = Claims::new(FileId::of(input).into_iter(), &partners, keys);
+    outputs.iter().try_for_each(|output| claims.require_not_input(output))?;
+    if !outputs.is_empty() {
+        leftovers::take_over_output(&target);
+    }
+
+    let spinner = (!globals.quiet && !spec.prints()).then(|| Progress::spinner(input));
+    let shared = Shared { spec, chooser, partners: &partners, claims: &claims, spinner: spinner.as_ref() };
+    let name = name_of_path(input.file_name().unwrap_or_default().as_ref());
+    let mut task = Task::new(&shared, input.clone(), &name, 0, target);
+    match file {
+        Ok(file) if spec.uses_gpu => _ = chooser.prepare(task.guess(job, file.len())),
+        Ok(_) => {}
+        Err(error) => task.fail(error),
+    }
+    job.process(std::slice::from_mut(&mut task));
+    spinner.iter().for_each(Progress::clear);
+
+    if !globals.quiet {
+        task.record.warnings.iter().for_each(|warning| console::warn(input, warning));
+    }
+    task.record.error.iter().for_each(|error| console::error(error));
+    if globals.json {
+        console::print(&console::json(input, &task.record))?;
+    } else if !globals.quiet && !spec.prints() && task.failure().is_none() {
+        console::print(&summary(&task, spec, start))?;
+    }
+    Ok(task.failure().map_or(Exit::Done, Exit::from))
+}
+
+fn target(spec: &Spec) -> Result<PathBuf> {
+    let format = spec.files.format.as_deref();
+    format.map(|format| spec.require_extension(format, &format!("--format {format}"))).transpose()?;
+    let Some(output) = &spec.files.output else { return Ok(spec.file_name(&spec.inputs[0], spec.suffix).into()) };
+    let extension = split(output).1;
+    spec.require_extension(extension, &format!("-o {}", output.display()))?;
+    match format {
+        Some(format) if !format.eq_ignore_ascii_case(extension) => {
+            Err(Error::usage(format!("-o {} is not --format {format}", output.display()), "give only one of them"))
+        }
+        _ => Ok(output.clone()),
+    }
+}
+
+/// What the command said, and below it what was written, where the work was done and how long it took.
+fn summary(task: &Task, spec: &Spec, start: Instant) -> String {
+    let mut text = console::headline(task.input(), &task.summary);
+    let mut names: Vec<_> = task.record.outputs.iter().map(|path| console::shown(path)).collect();
+    if names.len() > 4 {
+        names.splice(2..names.len() - 1, [format!("{} more", console::count(names.len() - 3))]);
+    }
+    let cost = format!("{} on {}", duration(start.elapsed()), task.record.device);
+    match &names[..] {
+        [] if spec.unnamed == Unnamed::Describes => {}
+        [] => text += &format!("\ntook {cost}"),
+        _ => text += &format!("\nwrote {} in {cost}", names.join(", ")),
+    }
+    text
+}

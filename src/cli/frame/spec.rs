@@ -1,0 +1,175 @@
+//! The files that a command reads and writes, and what its outputs are called.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::options::FileOptions;
+use crate::batch::{Kind, split};
+use crate::cloud::Field;
+use crate::error::{Error, Result};
+use crate::io::Format;
+
+static CLOUD_EXTENSIONS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| Format::ALL.iter().map(|one| one.extension()).collect());
+
+/// The formats that the main output can have.
+#[derive(Clone, Copy)]
+pub enum Output {
+    /// Any cloud format: the input's by default.
+    Cloud,
+    /// One of these extensions: the input's by default, or else the first.
+    LikeInput(&'static [&'static str]),
+    /// One of these extensions: the first by default.
+    OneOf(&'static [&'static str]),
+}
+
+/// What a command does when `-o` is not given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unnamed {
+    /// Writes its output under a default name.
+    Writes,
+    /// Prints the result of one input to standard output, and writes those of many under default names.
+    Prints,
+    /// Writes no main output. A run on many files still keeps a journal, for `report`.
+    Measures,
+    /// Writes nothing at all.
+    Describes,
+}
+
+/// Built by [`super::Job::spec`].
+pub struct Spec<'a> {
+    pub(super) inputs: &'a [PathBuf],
+    pub(super) files: &'a FileOptions,
+    pub(super) kind: Kind,
+    pub(super) suffix: Option<&'static str>,
+    pub(super) unnamed: Unnamed,
+    pub(super) beside: Vec<&'static str>,
+    pub(super) paired: Vec<(&'a Path, Kind)>,
+    pub(super) uses_gpu: bool,
+    pub(super) averages: bool,
+    output: Output,
+    added: Option<Field>,
+}
+
+impl<'a> Spec<'a> {
+    /// A command that reads `inputs` of this `kind`, and writes one `output` for each.
+    pub fn new(inputs: &'a [PathBuf], files: &'a FileOptions, kind: Kind, output: Output) -> Self {
+        let (suffix, beside, paired, added) = Default::default();
+        let (unnamed, uses_gpu, averages) = (Unnamed::Writes, true, false);
+        Self { inputs, files, kind, suffix, unnamed, beside, paired, uses_gpu, averages, output, added }
+    }
+
+    /// Default outputs are `<stem>.<suffix>.<extension>`, or in `<folder>.<suffix>`.
+    pub fn suffix(self, suffix: &'static str) -> Self {
+        Self { suffix: Some(suffix), ..self }
+    }
+
+    pub fn unnamed(self, unnamed: Unnamed) -> Self {
+        Self { unnamed, ..self }
+    }
+
+    /// If `wanted`, the command also writes `<output stem>.<tail>`.
+    pub fn beside(mut self, wanted: bool, tail: &'static str) -> Self {
+        self.beside.extend(wanted.then_some(tail));
+        self
+    }
+
+    /// The command reads a second file, if one is given. A folder is paired with the inputs.
+    pub fn paired(mut self, argument: Option<&'a Path>, kind: Kind) -> Self {
+        self.paired.extend(argument.map(|path| (path, kind)));
+        self
+    }
+
+    /// The command adds a field like this one, so PLY stands in for a format that cannot hold it.
+    pub fn adding(self, field: Field) -> Self {
+        Self { added: Some(field), ..self }
+    }
+
+    /// The command has no work for a GPU, and so needs none whatever `--device` says.
+    pub fn without_gpu(self) -> Self {
+        Self { uses_gpu: false, ..self }
+    }
+
+    /// The summary of many files gives the means of the command's numeric results.
+    pub fn averaged(self) -> Self {
+        Self { averages: true, ..self }
+    }
+
+    /// One file counts as many when it goes to a folder, so that a pattern behaves the same however often it matches.
+    pub fn has_many_files(&self) -> bool {
+        let FileOptions { output, format, resume, shard, .. } = self.files;
+        let names_folder = |path: &Path| {
+            let ends_in_separator = path.to_string_lossy().ends_with(std::path::is_separator);
+            path.is_dir() || ends_in_separator || (format.is_some() && path.extension().is_none())
+        };
+        let is_one_file = matches!(self.inputs, [only] if !only.is_dir());
+        !is_one_file || *resume || shard.is_some() || output.as_deref().is_some_and(names_folder)
+    }
+
+    pub(super) fn writes_output(&self) -> bool {
+        self.files.output.is_some() || self.unnamed == Unnamed::Writes || (self.prints() && self.has_many_files())
+    }
+
+    pub(super) fn prints(&self) -> bool {
+        self.unnamed == Unnamed::Prints && self.files.output.is_none()
+    }
+
+    /// Every file that is known to be written for a task with this `target`.
+    pub(super) fn outputs(&self, target: &Path) -> impl Iterator<Item = PathBuf> {
+        let main = self.writes_output().then(|| target.to_owned());
+        main.into_iter().chain(self.beside.iter().map(move |tail| beside(target, tail)))
+    }
+
+    /// `<stem>[.<suffix>].<extension>` for the output of `input`.
+    pub(super) fn file_name(&self, input: &Path, suffix: Option<&str>) -> OsString {
+        let (stem, own) = split(input);
+        let can_hold = |format: Format| self.added.as_ref().is_none_or(|field| format.can_hold(field));
+        let keeps_own = match self.output {
+            Output::Cloud => Format::from_path(input).is_some_and(can_hold),
+            Output::LikeInput(_) => self.allows(own),
+            Output::OneOf(_) => false,
+        };
+        let extension = self.files.format.as_deref().unwrap_or(if keeps_own { own } else { self.extensions()[0] });
+        dotted(stem, suffix.into_iter().chain([extension]))
+    }
+
+    /// Whether `path` is named like a main output.
+    pub(super) fn could_write(&self, path: &Path) -> bool {
+        self.allows(split(path).1)
+    }
+
+    /// Refuses a format that the command cannot write. `what` is the flag that asked for it.
+    pub(super) fn require_extension(&self, extension: &str, what: &str) -> Result<()> {
+        if self.allows(extension) {
+            return Ok(());
+        }
+        let choices = self.extensions().join(", ");
+        Err(match extension {
+            "" => Error::usage(format!("{what} has no extension"), format!("add one ({choices}), or / for a folder")),
+            _ => Error::usage(format!("{what} is not a format that this command writes"), format!("use {choices}")),
+        })
+    }
+
+    fn allows(&self, extension: &str) -> bool {
+        self.extensions().iter().any(|known| known.eq_ignore_ascii_case(extension))
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        match self.output {
+            Output::Cloud => &CLOUD_EXTENSIONS,
+            Output::LikeInput(extensions) | Output::OneOf(extensions) => extensions,
+        }
+    }
+}
+
+/// `<stem of target>.<tail>`, in the same folder.
+pub fn beside(target: &Path, tail: &str) -> PathBuf {
+    target.with_file_name(dotted(split(target).0, [tail]))
+}
+
+pub fn dotted<'a>(stem: &OsStr, parts: impl IntoIterator<Item = &'a str>) -> OsString {
+    let mut name = stem.to_owned();
+    parts.into_iter().for_each(|part| name.extend([".".as_ref(), OsStr::new(part)]));
+    name
+}

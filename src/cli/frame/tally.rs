@@ -1,0 +1,176 @@
+//! What the user sees of a run on many files: a line for each if wanted, warnings, progress and the summary.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use super::console::{self, count, counted, duration};
+use super::exit::Exit;
+use super::options::Globals;
+use super::progress::Progress;
+use super::spec::{Spec, Unnamed};
+use super::task::Task;
+use crate::batch::{Means, Record, Status};
+use crate::error::{Error, Result};
+
+/// How many warnings are shown, and how many failures the summary names. The journal has them all.
+const SHOWN: usize = 20;
+
+pub struct Tally<'a> {
+    spec: &'a Spec<'a>,
+    globals: &'a Globals,
+    folder: Option<&'a Path>,
+    files: usize,
+    start: Instant,
+    progress: Progress,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    ok: usize,
+    skipped: usize,
+    failed: usize,
+    warnings: usize,
+    failures: Vec<String>,
+    devices: BTreeMap<String, usize>,
+    means: Means,
+    /// Lines come out in the order of the inputs. These wait for the one at `next_line`.
+    waiting: BTreeMap<usize, Option<String>>,
+    next_line: usize,
+    fatal: Option<Exit>,
+    cannot_print: Option<Error>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(spec: &'a Spec<'a>, globals: &'a Globals, folder: Option<&'a Path>, files: usize) -> Self {
+        let progress = Progress::bar(!globals.quiet);
+        Self { spec, globals, folder, files, start: Instant::now(), progress, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sets how many files are not finished already, from which the time left follows.
+    pub fn expect(&self, files: usize) {
+        self.progress.set_total(files);
+    }
+
+    pub fn note_prose(&self, prose: &[PathBuf]) {
+        let others = match prose.len() {
+            0 => return,
+            1 => String::new(),
+            files => format!(", like {}", counted(files - 1, "other text file")),
+        };
+        if !self.globals.quiet {
+            console::warn(&prose[0], &format!("holds no rows of numbers and is passed over{others}"));
+        }
+    }
+
+    pub fn tick(&self) {
+        let state = self.state();
+        self.progress.advance(state.ok + state.failed, state.failed);
+    }
+
+    /// Counts and shows the input at position `file`.
+    pub fn add(&self, file: usize, input: &Path, record: &Record, summary: &str) {
+        let describes = self.spec.unnamed == Unnamed::Describes && !self.globals.quiet && record.status == Status::Ok;
+        let line = match self.globals.json {
+            true => Some(console::json(input, record)),
+            false => describes.then(|| console::headline(input, summary)),
+        };
+        let mut state = self.state();
+        match record.status {
+            Status::Ok => {
+                state.ok += 1;
+                *state.devices.entry(record.device.clone()).or_default() += 1;
+            }
+            Status::Skipped => state.skipped += 1,
+            Status::Failed | Status::Missing => state.failed += 1,
+        }
+        state.means.add(record);
+        for warning in record.warnings.iter().filter(|_| !self.globals.quiet && record.status != Status::Skipped) {
+            state.warnings += 1;
+            if state.warnings <= SHOWN || self.folder.is_none() {
+                self.progress.around(|| console::warn(input, warning));
+            }
+        }
+        if let Some(error) = &record.error {
+            self.progress.around(|| console::error(error));
+            if state.failures.len() < SHOWN {
+                state.failures.push(console::shown(input));
+            }
+        }
+        state.waiting.insert(file, line);
+        self.print_waiting(&mut state, false);
+    }
+
+    /// Counts a failure that ends the run. Files in flight meet the same trouble, which is told only once.
+    pub fn add_fatal(&self, file: usize, task: &Task) {
+        let mut state = self.state();
+        if state.fatal.is_none() {
+            state.fatal = task.failure().map(Exit::from);
+            drop(state);
+            self.add(file, task.input(), &task.record, "");
+        }
+    }
+
+    /// Whether standard output is gone or full.
+    pub fn has_lost_its_reader(&self) -> bool {
+        self.state().cannot_print.is_some()
+    }
+
+    fn print_waiting(&self, state: &mut State, past_gaps: bool) {
+        while let Some(first) = state.waiting.first_entry().filter(|first| past_gaps || *first.key() == state.next_line)
+        {
+            state.next_line += 1;
+            if let Some(line) = first.remove().filter(|_| state.cannot_print.is_none()) {
+                state.cannot_print = self.progress.around(|| console::print(&line)).err();
+            }
+        }
+    }
+
+    pub fn finish(&self) -> Result<Exit> {
+        self.progress.clear();
+        let mut state = self.state();
+        self.print_waiting(&mut state, true);
+        if let Some(error) = state.cannot_print.take() {
+            return Err(error);
+        }
+        match (self.globals.quiet, self.globals.json) {
+            (true, _) => {}
+            (false, true) => console::note(&self.summary(&state)),
+            (false, false) => console::print(&self.summary(&state))?,
+        }
+        Ok(state.fatal.unwrap_or(if state.failed > 0 { Exit::Failed } else { Exit::Done }))
+    }
+
+    fn summary(&self, state: &State) -> String {
+        let left = self.files - state.ok - state.skipped - state.failed;
+        let counts = [(state.skipped, "skipped"), (state.failed, "failed"), (left, "left undone")];
+        let mut text = format!("{}: {} ok", counted(self.files, "file"), count(state.ok));
+        for (files, word) in counts.into_iter().filter(|&(files, _)| files > 0) {
+            text += &format!(", {} {word}", count(files));
+        }
+        text += &format!(" in {}", duration(self.start.elapsed()));
+        if !state.devices.is_empty() {
+            text += &format!(" on {}", state.devices.keys().map(String::as_str).collect::<Vec<_>>().join(", "));
+        }
+        if self.spec.averages {
+            text += &console::means(&state.means);
+        }
+        text += &console::list("failed", &state.failures, state.failed);
+        if let Some(folder) = self.folder.map(console::shown) {
+            if state.warnings > SHOWN {
+                text += &format!("\n{} not shown", counted(state.warnings - SHOWN, "warning"));
+            }
+            text += &match left {
+                0 => format!("\nresults are in {folder}; `pcproc report {folder}` makes a page of them"),
+                _ => "\nstopped early; the same command with --resume does the rest".into(),
+            };
+        }
+        text
+    }
+}

@@ -1,0 +1,190 @@
+//! One input on its way through a command.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::claims::Claims;
+use super::job::milliseconds;
+use super::progress::Progress;
+use super::spec::{Spec, beside};
+use crate::batch::{Partners, Record, Status, split, stamp};
+use crate::device::{Chooser, Cost, Device};
+use crate::error::{Error, ErrorKind, Result};
+
+/// What the tasks of a run share.
+pub struct Shared<'a> {
+    pub spec: &'a Spec<'a>,
+    pub chooser: &'a Chooser,
+    pub partners: &'a [Partners],
+    pub claims: &'a Claims,
+    /// Shows the stage of a run's only task.
+    pub spinner: Option<&'a Progress>,
+}
+
+/// Tells a command which files to read and write, and collects what it has to say about them.
+pub struct Task<'a> {
+    shared: &'a Shared<'a>,
+    input: PathBuf,
+    seconds: Vec<PathBuf>,
+    /// Where the main output goes if there is one. Other outputs are named after it either way.
+    target: PathBuf,
+    failure: Option<ErrorKind>,
+    /// Changes with the input or any of its second files.
+    pub(super) version: u64,
+    pub(super) record: Record,
+    pub(super) summary: String,
+}
+
+impl<'a> Task<'a> {
+    /// A task for the input called `name`. It has failed already if a second file is missing.
+    pub(super) fn new(shared: &'a Shared<'a>, input: PathBuf, name: &str, version: u64, target: PathBuf) -> Self {
+        let record = Record::on_cpu("nothing was computed");
+        let (seconds, summary) = Default::default();
+        let mut task = Self { shared, input, seconds, target, failure: None, version, record, summary };
+        for partners in shared.partners {
+            match partners.of(name) {
+                Ok((path, version)) => {
+                    task.seconds.push(path);
+                    task.version = stamp::combine(task.version, version);
+                }
+                Err(error) => task.fail(error),
+            }
+        }
+        task
+    }
+
+    /// The file to read.
+    pub fn input(&self) -> &Path {
+        &self.input
+    }
+
+    /// The input's file name, for captions.
+    pub fn name(&self) -> String {
+        self.input.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// This input's second file, for an `argument` that was given to [`Spec::paired`] and may be a folder.
+    pub fn paired(&self, argument: &Path) -> PathBuf {
+        let index = self.shared.partners.iter().position(|partners| partners.argument == argument);
+        index.map_or(argument, |index| &self.seconds[index]).to_owned()
+    }
+
+    /// Where the main output goes. `None` if the command writes one only with `-o`, and that was not given.
+    pub fn output(&self) -> Option<&Path> {
+        self.shared.spec.writes_output().then_some(&self.target)
+    }
+
+    /// The extension of the main output, without the dot.
+    pub fn extension(&self) -> &str {
+        split(&self.target).1
+    }
+
+    /// Calls `write` with the path of the main output, if there is one. `write` must go through `io::atomic`.
+    pub fn write<T: Default>(&mut self, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        match self.output() {
+            Some(path) => self.write_to(path.to_owned(), write),
+            None => Ok(T::default()),
+        }
+    }
+
+    /// Calls `write` with `<output stem>.<tail>`.
+    pub fn write_beside<T>(&mut self, tail: &str, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let path = beside(&self.target, tail);
+        if !self.shared.spec.beside.contains(&tail) {
+            self.shared.claims.require_free(&path)?;
+        }
+        self.write_to(path, write)
+    }
+
+    fn write_to<T>(&mut self, path: PathBuf, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let value = write(&path)?;
+        self.record.outputs.push(path);
+        Ok(value)
+    }
+
+    /// Runs `work` on the device that suits `cost`, and again on the CPU if the GPU fails and that is allowed.
+    /// The frame does this for [`super::Job::compute`]; a command calls it for results that it streams in pieces.
+    pub fn compute<T>(&mut self, cost: Cost, work: impl Fn(&Device) -> Result<T>) -> Result<T> {
+        if !self.shared.spec.uses_gpu {
+            self.record.device_reason = "this command has no work for a GPU".into();
+            return self.timed(|| work(&Device::Cpu));
+        }
+        let chooser = self.shared.chooser;
+        let placed = self.timed(|| chooser.run(cost, work))?;
+        (self.record.device, self.record.device_reason) = (placed.device, placed.reason);
+        self.warn(placed.warning);
+        Ok(placed.value)
+    }
+
+    fn timed<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let value = work();
+        self.record.timings_ms.compute += milliseconds(start);
+        value
+    }
+
+    /// Adds warnings about the input or its outputs.
+    pub fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            if !self.record.warnings.contains(&warning) {
+                self.record.warnings.push(warning);
+            }
+        }
+    }
+
+    /// Adds warnings about `path`, and names it unless it is the input.
+    pub fn warn_about(&mut self, path: &Path, warnings: impl IntoIterator<Item = String>) {
+        let prefix = if path == self.input { String::new() } else { format!("{}: ", path.display()) };
+        self.warn(warnings.into_iter().map(|warning| format!("{prefix}{warning}")));
+    }
+
+    /// Sets one of the command's own JSON keys. Numbers also become columns of the report.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.record.results.insert(key.to_owned(), value.into());
+    }
+
+    /// Says what was done, such as `512 of 2,048 points`. The frame adds the files, the device and the time.
+    pub fn summarize(&mut self, summary: String) {
+        self.summary = summary;
+    }
+
+    pub(super) fn fail(&mut self, error: Error) {
+        // A signal makes writes fail, through no fault of their inputs.
+        super::exit::wait_if_ending();
+        if self.failure.is_none() {
+            self.failure = Some(error.kind());
+            self.record.status = Status::Failed;
+            self.record.error = Some(error.in_file(&self.input).to_string());
+        }
+    }
+
+    pub(super) fn failure(&self) -> Option<ErrorKind> {
+        self.failure
+    }
+
+    pub(super) fn show_stage(&self, stage: &'static str) {
+        self.shared.spinner.inspect(|spinner| spinner.set_stage(stage));
+    }
+
+    /// What a reader tells how far it has come.
+    pub(super) fn gauge(&self) -> Option<crate::io::Progress> {
+        self.shared.spinner.and_then(Progress::gauge)
+    }
+
+    /// The cost as far as the sizes of the files tell it.
+    pub(super) fn guess(&self, job: &dyn super::job::AnyJob, bytes: u64) -> Cost {
+        let second = self.seconds.first().map(|path| guess_rows(path, path.metadata().map_or(0, |file| file.len())));
+        job.guess(guess_rows(&self.input, bytes), second.unwrap_or(0))
+    }
+}
+
+fn guess_rows(path: &Path, bytes: u64) -> usize {
+    let bytes_per_row = match split(path).1.to_ascii_lowercase().as_str() {
+        "laz" => 5,
+        "las" | "xyz" | "txt" | "csv" | "pts" => 32,
+        _ => 14,
+    };
+    (bytes / bytes_per_row) as usize
+}

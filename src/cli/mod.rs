@@ -1,0 +1,66 @@
+//! The command line: one file for each command, over a shared [`frame`].
+
+mod completions;
+mod convert;
+mod frame;
+mod info;
+mod report;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use frame::{Exit, Globals, console};
+
+use crate::batch::Recipe;
+use crate::error::Result;
+
+/// Exact, fast point cloud processing and 3D box filtering, on a GPU or the CPU.
+///
+/// Commands take one file, several, or folders.
+#[derive(Parser)]
+#[command(name = "pcproc", version, max_term_width = 100, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    globals: Globals,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  pcproc demo scenes/                       # some data to try it on
+  pcproc sample scan.ply                    # 2,048 farthest points to scan.sampled.ply
+  pcproc sample scans/ -o out/ --preview    # a whole tree, with pictures
+  pcproc sample --help";
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Info),
+    Convert(convert::Convert),
+    Report(report::Report),
+    Completions(completions::Completions),
+}
+
+/// Runs the command in the process's arguments, and ends the process.
+pub fn main() -> ! {
+    let mut parser = Arguments::command();
+    let matches = parser.get_matches_mut();
+    let Arguments { command, globals } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let recipe = matches.subcommand().and_then(|(name, own)| Some(frame::recipe(parser.find_subcommand(name)?, own)));
+    frame::handle_signals();
+    let exit = run(&command, &globals, recipe.unwrap_or_default()).unwrap_or_else(|error| {
+        frame::wait_if_ending();
+        console::error(&error.to_string());
+        error.kind().into()
+    });
+    exit.now()
+}
+
+fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
+    globals.start_threads()?;
+    match command {
+        Command::Info(job) => frame::run(job, globals, recipe),
+        Command::Convert(job) => frame::run(job, globals, recipe),
+        Command::Report(command) => command.run(globals),
+        Command::Completions(command) => command.run(Arguments::command()),
+    }
+}

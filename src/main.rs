@@ -1,0 +1,5 @@
+//! The `pcproc` command.
+
+fn main() {
+    pcproc::cli::main()
+}
