@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import struct
 import sys
 from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -161,11 +162,20 @@ def _write_file(made: Input, folder: Path, path: Path) -> None:
         case "ascii.ply":
             np.savetxt(path, rows, "%.6f", header=ply_header(len(rows), "ascii").decode().strip(), comments="")
         case "compressed.pcd":
-            import pypcd4
-
-            pypcd4.PointCloud.from_xyz_points(rows).save(path, encoding=pypcd4.Encoding.BINARY_COMPRESSED)
+            path.write_bytes(_compressed_pcd(rows))
         case _:
             save(str(path), rows)
+
+
+def _compressed_pcd(rows: Array) -> bytes:
+    """As PCL writes it. pypcd4 would write `binary` instead, since noisy coordinates do not shrink."""
+    import lzf
+
+    columns = rows.T.tobytes()
+    packed: bytes = lzf.compress(columns, 2 * len(columns))
+    header = "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\n"
+    header += f"WIDTH {len(rows)}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(rows)}\nDATA binary_compressed\n"
+    return header.encode() + struct.pack("<II", len(packed), len(columns)) + packed
 
 
 def _changed(rows: Array, change: Change, by: int) -> Array:
