@@ -4,6 +4,7 @@ mod batch;
 #[doc(hidden)]
 pub mod cli;
 mod cloud;
+mod demo;
 mod device;
 mod doctor;
 mod error;
@@ -14,13 +15,18 @@ pub mod internal;
 mod io;
 mod memory;
 mod ops;
+mod render;
 
 pub use cloud::{Batch, Boxes, Cloud, Field, Positions, Scalar, Values};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
+pub use geom::Camera;
 pub use geom::{OrientedBox, Point};
 pub use gpu::Gpu;
 pub use io::Calibration;
+pub use io::read_pose;
 pub use io::{
     Columns, Decimal, Encoding, Format, Loaded, Progress, ReadOptions, WriteOptions, read_cloud, write_cloud,
 };
+pub use ops::project::{DepthImage, ProjectOptions, Visibility, project};
+pub use render::{Coloring, Picture, RenderOptions, Up, View, render};

@@ -4,6 +4,7 @@
 //! hands the call to [`Case::time`], and gives the result to [`Case::save`].
 
 mod case;
+mod pictures;
 mod timing;
 
 use std::path::PathBuf;
@@ -20,6 +21,8 @@ type Operator = fn(&mut Case) -> Result<()>;
 /// Each operator, by the name that a workload's description gives it.
 #[rustfmt::skip]
 const OPERATORS: &[(&str, Operator)] = &[
+    ("render", pictures::render),
+    ("project", pictures::project),
 ];
 
 #[derive(Parser)]

@@ -2,8 +2,11 @@
 
 mod completions;
 mod convert;
+mod demo;
 mod frame;
 mod info;
+mod project;
+mod render;
 mod report;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -36,6 +39,9 @@ Examples:
 enum Command {
     Info(info::Info),
     Convert(convert::Convert),
+    Render(render::Render),
+    Project(project::Project),
+    Demo(demo::Demo),
     Report(report::Report),
     Completions(completions::Completions),
 }
@@ -60,6 +66,9 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
     match command {
         Command::Info(job) => frame::run(job, globals, recipe),
         Command::Convert(job) => frame::run(job, globals, recipe),
+        Command::Render(job) => frame::run(job, globals, recipe),
+        Command::Project(job) => frame::run(job, globals, recipe),
+        Command::Demo(command) => command.run(globals),
         Command::Report(command) => command.run(globals),
         Command::Completions(command) => command.run(Arguments::command()),
     }

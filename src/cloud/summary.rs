@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Cloud;
+use super::{Cloud, Field, Number, with_values};
 
 /// Fixed, so that sums do not depend on the number of threads.
 const ROWS_PER_TASK: usize = 1 << 14;
@@ -15,6 +15,22 @@ pub struct Summary {
     pub min: [f64; 3],
     pub max: [f64; 3],
     pub mean: [f64; 3],
+}
+
+impl Cloud {
+    /// How many points are finite as stored. Quick when all of them are.
+    pub(crate) fn finite_rows(&self) -> usize {
+        let is_finite = |field: &&Field| {
+            with_values!(&field.values, numbers => {
+                numbers.par_chunks(ROWS_PER_TASK).all(|part| part.iter().fold(true, |all, n| all & n.to_f64().is_finite()))
+            })
+        };
+        if self.coordinates().iter().all(is_finite) {
+            self.len()
+        } else {
+            Summary::of(self).map_or(0, |all| all.finite)
+        }
+    }
 }
 
 impl Summary {

@@ -49,7 +49,8 @@ impl GpuCheckup {
     fn run(ordinal: usize) -> Self {
         let (mut self_tests, info) = (Vec::new(), GpuInfo::query(ordinal));
         let image = info.clone().and_then(|_| Gpu::open(ordinal)).map(|gpu| {
-            self_tests = run_self_tests(&Device::Cuda(gpu.clone()), SELF_TESTS);
+            let tests = [SELF_TESTS, &[("render", crate::render::self_test)]].concat();
+            self_tests = run_self_tests(&Device::Cuda(gpu.clone()), &tests);
             gpu.image()
         });
         Self { ordinal, info: info.ok(), image, self_tests }

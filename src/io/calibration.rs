@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use nalgebra::{Matrix3, Matrix3x4, Matrix4};
 
 use crate::error::{Error, Result};
+use crate::geom::Camera;
 
 /// Real files hold a few kilobytes.
 const LARGEST_FILE: u64 = 1 << 20;
@@ -56,6 +57,19 @@ impl Calibration {
             *projection = numbers.map(|numbers| Matrix3x4::from_row_slice(&numbers));
         }
         Ok(Self { path: path.to_owned(), projections, lidar_to_camera, camera_to_lidar })
+    }
+
+    /// Camera `index`, from 0 to 3, with images of `size`. KITTI's left color camera is 2.
+    pub fn camera(&self, index: usize, size: [u32; 2]) -> Result<Camera> {
+        let projection = self.projection(index)?;
+        let intrinsics @ [fx, fy, ..] = [(0, 0), (1, 1), (0, 2), (1, 2)].map(|entry| projection[entry]);
+        if fx <= 0.0 || fy <= 0.0 {
+            return Err(
+                Error::input(format!("P{index} has focal lengths of {fx} and {fy}"), WAY_OUT).in_file(&self.path)
+            );
+        }
+        let camera = Camera::new(size, intrinsics)?.with_projection(projection * self.lidar_to_camera());
+        camera.map_err(|error| error.in_file(&self.path))
     }
 
     /// `P0` to `P3`: from the rectified camera frame to the pixels of `camera`.

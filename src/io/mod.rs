@@ -3,6 +3,7 @@
 pub mod atomic;
 mod calibration;
 mod column;
+pub mod depth;
 mod detect;
 mod format;
 mod limits;
@@ -10,6 +11,8 @@ pub mod npy;
 pub mod npz;
 mod options;
 mod ply;
+pub mod png;
+mod pose;
 mod records;
 mod respell;
 mod source;
@@ -20,6 +23,7 @@ use std::path::Path;
 pub use calibration::Calibration;
 pub use format::{Format, split_name};
 pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOptions};
+pub use pose::{parse_pose, read_pose};
 
 use crate::cloud::{Cloud, Field, Metadata};
 use crate::error::{Error, Result};

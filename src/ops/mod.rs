@@ -1,5 +1,7 @@
 //! The operators. Each folder validates in `mod.rs`, then runs `cpu.rs` or `cuda.rs`.
 
+pub mod project;
+
 use crate::device::Device;
 use crate::error::Result;
 
@@ -7,4 +9,4 @@ use crate::error::Result;
 pub type SelfTest = fn(&Device) -> Result<Vec<u8>>;
 
 /// What `doctor` runs on each GPU and compares with the CPU.
-pub const SELF_TESTS: &[(&str, SelfTest)] = &[];
+pub const SELF_TESTS: &[(&str, SelfTest)] = &[("project", project::self_test)];

@@ -3,5 +3,6 @@
 pub mod command;
 pub mod devices;
 pub mod mutation;
+pub mod picture;
 pub mod random;
 pub mod simulator;

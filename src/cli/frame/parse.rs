@@ -31,3 +31,11 @@ pub fn numbers<const N: usize>(text: &str) -> Parsed<[f64; N]> {
 pub fn extension(text: &str) -> Parsed<String> {
     Ok(text.trim_start_matches('.').to_ascii_lowercase())
 }
+
+/// A picture's width and height, as `WxH`.
+pub fn size(text: &str) -> Parsed<[u32; 2]> {
+    let side = |digits: &str| digits.trim().parse().ok();
+    let size = text.split_once(['x', 'X', ',']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    let size = size.ok_or("give a width and a height in pixels, such as 1280x960")?;
+    crate::geom::require_image_size(size).map(|()| size).map_err(|error| error.to_string())
+}

@@ -1,0 +1,95 @@
+//! The demo scenes, of which `assets/` is a copy.
+//!
+//! They use seeded noise, IEEE arithmetic and `libm` only, so every machine makes the same bytes.
+
+mod airplane;
+mod room;
+mod solid;
+mod street;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use solid::Vector;
+
+use crate::cloud::Cloud;
+use crate::error::{Error, Result};
+use crate::io::{WriteOptions, atomic, write_cloud};
+
+/// One file of the demo.
+pub struct DemoFile {
+    pub name: &'static str,
+    pub about: &'static str,
+    contents: Contents,
+}
+
+enum Contents {
+    Cloud(fn() -> Result<Cloud>),
+    Text(fn() -> String),
+}
+
+pub const FILES: [DemoFile; 7] = [
+    DemoFile::cloud("room.ply", "a living room, with colors and labels", room::room),
+    DemoFile::text("room.pose.txt", "a camera's pose in it", || room::POSE.into()),
+    DemoFile::cloud("street.bin", "a lidar sweep, as in KITTI", street::sweep),
+    DemoFile::text("street.boxes.csv", "its true boxes", street::boxes),
+    DemoFile::text("street.proposals.csv", "a detector's proposals for them", street::proposals),
+    DemoFile::text("street.calib.txt", "its calibration", || street::CALIBRATION.into()),
+    DemoFile::cloud("airplane.pcd", "an object", airplane::airplane),
+];
+
+impl DemoFile {
+    const fn cloud(name: &'static str, about: &'static str, make: fn() -> Result<Cloud>) -> Self {
+        Self { name, about, contents: Contents::Cloud(make) }
+    }
+
+    const fn text(name: &'static str, about: &'static str, make: fn() -> String) -> Self {
+        Self { name, about, contents: Contents::Text(make) }
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>> {
+        match self.contents {
+            Contents::Cloud(make) => {
+                let scratch = tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
+                let path = scratch.path().join(self.name);
+                write_cloud(&path, &make()?, &WriteOptions::default())?;
+                fs::read(&path).map_err(|error| Error::reading(&path, error))
+            }
+            Contents::Text(make) => Ok(make().into()),
+        }
+    }
+}
+
+/// Writes every file to `folder`, and returns their paths. It writes none if that would replace anything else.
+pub fn write(folder: &Path) -> Result<Vec<PathBuf>> {
+    let files = FILES.iter().map(|file| Ok((folder.join(file.name), file.bytes()?))).collect::<Result<Vec<_>>>()?;
+    let is_foreign = |path: &Path, bytes: &[u8]| path.exists() && !fs::read(path).is_ok_and(|old| old == bytes);
+    if let Some((path, _)) = files.iter().find(|(path, bytes)| is_foreign(path, bytes)) {
+        return Err(Error::input("exists, and is not the demo's", "choose another folder, or remove it").in_file(path));
+    }
+    files.into_iter().map(|(path, bytes)| atomic::write_bytes(&path, &bytes).map(|()| path)).collect()
+}
+
+fn cloud_of(points: &[Vector]) -> Result<Cloud> {
+    Cloud::from_points(&points.iter().map(|point| point.cast().into()).collect::<Vec<_>>())
+}
+
+/// Seeded random numbers.
+struct Noise(u64);
+
+impl Noise {
+    /// Uniform from 0 up to 1.
+    fn unit(&mut self) -> f64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 32) as f64 / (1u64 << 32) as f64
+    }
+
+    /// Close to normal, with a mean of 0 and a deviation of 1.
+    fn bell(&mut self) -> f64 {
+        2.0 * (self.unit() + self.unit() + self.unit()) - 3.0
+    }
+
+    fn vector(&mut self) -> Vector {
+        Vector::from_fn(|_, _| self.bell())
+    }
+}

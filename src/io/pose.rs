@@ -1,0 +1,65 @@
+//! Pose files: a 4x4 matrix as text or NPY.
+
+use std::path::Path;
+
+use super::npy;
+use super::text::{Table, decode};
+use crate::error::{Error, Result};
+
+/// A pose takes a few hundred bytes.
+const LARGEST_FILE: u64 = 1 << 16;
+const WAY_OUT: &str = "give one 4x4 matrix, or its top three rows, as four numbers to a line or all on one line";
+
+/// Reads the rows of a matrix for [`Camera::with_pose`](crate::Camera::with_pose).
+///
+/// The file is NPY or text, and holds 4x4 or 3x4 numbers, in rows or on one line as in KITTI's odometry set.
+pub fn read_pose(path: &Path) -> Result<[[f64; 4]; 4]> {
+    let unreadable = |error| Error::reading(path, error);
+    if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE {
+        return Err(Error::input("is too large for one pose", WAY_OUT).in_file(path));
+    }
+    parse_pose(&std::fs::read(path).map_err(unreadable)?, path)
+}
+
+/// Reads `bytes` as if they were the pose file at `path`.
+pub fn parse_pose(bytes: &[u8], path: &Path) -> Result<[[f64; 4]; 4]> {
+    let rows = if bytes.starts_with(b"\x93NUMPY") { array_rows(bytes, path) } else { text_rows(bytes) };
+    rows.and_then(|rows| matrix(&rows)).map_err(|error| error.in_file(path))
+}
+
+fn matrix(rows: &[Vec<f64>]) -> Result<[[f64; 4]; 4]> {
+    let numbers = rows.concat();
+    let is_regular = rows.len() == 1 || [1, 4].iter().any(|&width| rows.iter().all(|row| row.len() == width));
+    if !is_regular || !matches!(numbers.len(), 12 | 16) {
+        return Err(Error::input(format!("holds {} numbers on {} lines", numbers.len(), rows.len()), WAY_OUT));
+    }
+    let mut matrix = [[0.0, 0.0, 0.0, 1.0]; 4];
+    matrix.as_flattened_mut()[..numbers.len()].copy_from_slice(&numbers);
+    Ok(matrix)
+}
+
+fn array_rows(bytes: &[u8], path: &Path) -> Result<Vec<Vec<f64>>> {
+    let array = npy::read_from(bytes, path)?;
+    if array.structured {
+        return Err(Error::input("is a structured array", WAY_OUT));
+    }
+    let columns: Vec<Vec<f64>> = array.fields.iter().map(|field| field.values.to_f64()).collect();
+    let rows = 0..columns.first().map_or(0, Vec::len);
+    Ok(rows.map(|row| columns.iter().map(|column| column[row]).collect()).collect())
+}
+
+fn text_rows(bytes: &[u8]) -> Result<Vec<Vec<f64>>> {
+    // Brackets come with a matrix that NumPy printed or that was saved as JSON.
+    let text = decode::to_string(bytes).replace(['[', ']'], " ");
+    let table = Table::parse(&text, None, &|_| false)?;
+    let mut rows = Vec::new();
+    for row in table.rows() {
+        let cells = table.dialect.cells(row.text.as_bytes()).filter(|cell| !cell.is_empty());
+        let numbers = cells.map(|cell| {
+            let cause = || format!("line {}: {:?} is not a finite number", row.line, String::from_utf8_lossy(cell));
+            table.dialect.number(cell).filter(|number| number.is_finite()).ok_or_else(|| Error::input(cause(), WAY_OUT))
+        });
+        rows.push(numbers.collect::<Result<_>>()?);
+    }
+    Ok(rows)
+}

@@ -1,0 +1,70 @@
+//! Projection and the occlusion filter on the GPU.
+
+use super::{ProjectOptions, Visibility};
+use crate::cloud::{Cloud, Values};
+use crate::error::Result;
+use crate::geom::Camera;
+use crate::gpu::{Argument, Buffer, Gpu, Grid, Module, module};
+
+static KERNELS: Module = module!("project");
+
+/// A cloud's x, y and z on the device, in a type that holds them exactly.
+pub enum Columns {
+    /// As stored.
+    Single([Buffer<f32>; 3]),
+    /// Widened from any other type.
+    Double([Buffer<f64>; 3]),
+}
+
+impl Columns {
+    /// Copies the coordinates of `cloud` to the device.
+    pub fn upload(gpu: &Gpu, cloud: &Cloud) -> Result<Self> {
+        let widen = |values: &Values| match values {
+            Values::F64(numbers) => gpu.upload(numbers),
+            _ => gpu.upload(&values.to_f64()),
+        };
+        Ok(match cloud.coordinates().map(|field| &field.values) {
+            [Values::F32(x), Values::F32(y), Values::F32(z)] => {
+                Self::Single([gpu.upload(x)?, gpu.upload(y)?, gpu.upload(z)?])
+            }
+            [x, y, z] => Self::Double([widen(x)?, widen(y)?, widen(z)?]),
+        })
+    }
+}
+
+/// The depth of every pixel, for valid options.
+pub fn project(gpu: &Gpu, columns: &Columns, camera: &Camera, options: &ProjectOptions) -> Result<Buffer<f32>> {
+    let (pinhole, [width, height], limit) = (&camera.0, camera.size(), options.depth_limit());
+    let pixels = width as usize * height as usize;
+    let nearest = gpu.alloc::<u32>(pixels)?;
+    nearest.fill_bytes(0xff)?;
+    let land = |kernel, count: usize, x: &dyn Argument, y: &dyn Argument, z: &dyn Argument| {
+        // SAFETY: `kernel` reads `count` numbers of the columns' type, and `nearest` is of the camera's size.
+        unsafe {
+            gpu.launch(
+                &KERNELS,
+                kernel,
+                Grid::covering(count, 256),
+                &[x, y, z, &(count as u32), pinhole, &limit, &nearest],
+            )
+        }
+    };
+    match columns {
+        Columns::Single([x, y, z]) => land("project_f32", x.len(), x, y, z)?,
+        Columns::Double([x, y, z]) => land("project_f64", x.len(), x, y, z)?,
+    }
+
+    let (depths, grid) = (gpu.alloc::<f32>(pixels)?, Grid::covering(pixels, 256));
+    let Some(Visibility { radius, threshold }) = options.visibility else {
+        // SAFETY: the arguments match the kernel's, and both buffers hold `pixels` entries.
+        unsafe { gpu.launch(&KERNELS, "project_depths", grid, &[&nearest, &(pixels as u32), &depths]) }?;
+        return Ok(depths);
+    };
+    let points = gpu.alloc::<[f32; 4]>(pixels)?;
+    // SAFETY: the arguments match the kernels', and every buffer is of the camera's size.
+    unsafe {
+        gpu.launch(&KERNELS, "project_back", grid, &[&nearest, pinhole, &points])?;
+        gpu.launch(&KERNELS, "project_filter", grid, &[&points, &width, &height, &radius, &threshold, &depths])?;
+    }
+    Ok(depths)
+}

@@ -1,0 +1,57 @@
+//! One finished view: points, boxes over them, and annotations over both.
+
+use super::options::Up;
+use super::overlay::{Pen, Wireframe, caption, counted, draw_wireframes, scale_and_axes};
+use super::paint::Painting;
+use super::picture::{Picture, Rgb};
+use super::splat::{self, Cut, Shot};
+use super::view::Stage;
+use crate::cloud::Positions;
+use crate::device::Device;
+use crate::error::Result;
+
+/// All that is decided about a view before a point is drawn.
+pub struct Figure {
+    pub stage: Stage,
+    pub painting: Painting,
+    /// In pixels.
+    pub point_size: f32,
+    pub boxes: Vec<Wireframe>,
+    /// What the caption says after the title.
+    pub facts: String,
+}
+
+impl Figure {
+    /// A figure of the points that `stage` was framed on, whose caption counts them.
+    pub fn new(stage: Stage, painting: Painting, positions: &Positions) -> Self {
+        let point_size = stage.options.point_size.unwrap_or_else(|| stage.point_size(stage.survey.spacing()));
+        Self { stage, painting, point_size, boxes: Vec::new(), facts: counted(positions.finite(), "points") }
+    }
+
+    pub fn draw(&self, device: &Device, positions: &Positions) -> Result<Picture> {
+        Ok(self.finish(splat::draw(device, positions.points(), &self.painting.paint, &self.shot())?))
+    }
+
+    pub fn shot(&self) -> Shot {
+        self.stage.shot(self.point_size, self.background())
+    }
+
+    /// Adds the boxes and the annotations to a picture of the points.
+    pub fn finish(&self, mut picture: Picture) -> Picture {
+        let Self { stage, .. } = self;
+        let pen = Pen::for_size(stage.options.size).on(self.background());
+        draw_wireframes(&mut picture, pen, &self.boxes, &|place| stage.locate(place));
+        if Pen::for_annotations(&stage.options).is_some() {
+            let turned = if stage.up == Up::Z { String::new() } else { format!(", {} up", stage.up.name()) };
+            let opened = if stage.cut == Cut::NOTHING { "" } else { ", cut open" };
+            caption(&mut picture, pen, &stage.options.title, &format!("{}{turned}{opened}", self.facts));
+            scale_and_axes(&mut picture, pen, stage);
+            self.painting.legend.draw(&mut picture, pen);
+        }
+        picture
+    }
+
+    fn background(&self) -> Rgb {
+        self.stage.options.background.unwrap_or(self.painting.background)
+    }
+}

@@ -1,0 +1,92 @@
+//! Pictures of clouds and boxes, with no display.
+//!
+//! The host frames a camera on a sample of the points and chooses colors; either device splats and shades them;
+//! the host adds boxes and text.
+
+mod figure;
+mod options;
+mod overlay;
+mod paint;
+mod palette;
+mod picture;
+pub mod preview;
+mod splat;
+mod view;
+
+use figure::Figure;
+pub use options::{Coloring, RenderOptions, Up, View};
+use overlay::{Wireframe, counted};
+use paint::Painting;
+pub use picture::Picture;
+use view::{Stage, Survey};
+
+use crate::cloud::{Boxes, Cloud, Positions};
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+use crate::geom::Point;
+use crate::gpu::{Buffer, Gpu};
+
+/// Draws `cloud`, and `boxes` over it. Every device gives the same pixels.
+///
+/// ```
+/// use pcproc::{Cloud, Device, RenderOptions, View, render};
+///
+/// let cloud = Cloud::from_points(&[[0.0, 0.0, 0.0], [1.0, 0.0, 0.5], [0.0, 1.0, 1.0]])?;
+/// let mut options = RenderOptions::default();
+/// options.size = [320, 240];
+/// options.view = View::Top;
+/// let picture = render(&Device::Cpu, &cloud, None, &options)?;
+/// assert_eq!(picture.pixels().len(), 320 * 240);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn render(device: &Device, cloud: &Cloud, boxes: Option<&Boxes>, options: &RenderOptions) -> Result<Picture> {
+    options.validate()?;
+    let positions = Positions::of(cloud);
+    if positions.finite() == 0 {
+        let cause = if cloud.is_empty() { "has no points" } else { "has no point with finite coordinates" };
+        return Err(Error::input(cause, "there is nothing to draw, so check what wrote it"));
+    }
+    compose(cloud, &positions, boxes, options)?.draw(device, &positions)
+}
+
+/// [`render`] for valid options, with the cloud's positions on the GPU already as `points`.
+pub fn render_resident(
+    gpu: &Gpu,
+    cloud: &Cloud,
+    positions: &Positions,
+    points: &Buffer<Point>,
+    options: &RenderOptions,
+) -> Result<Picture> {
+    let figure = compose(cloud, positions, None, options)?;
+    let pixels = splat::cuda::draw(gpu, points, &figure.painting.paint, &figure.shot())?.download()?;
+    Ok(figure.finish(Picture::new(options.size, pixels)))
+}
+
+/// The expected time to draw `points` points in a picture of `size`.
+pub fn cost(points: usize, [width, height]: [u32; 2]) -> Cost {
+    let (points, pixels) = (points as f64 / 1e6, f64::from(width) * f64::from(height) / 1e6);
+    Cost { cpu_ms: 45.0 * points + 45.0 * pixels, gpu_ms: 0.5 + 2.0 * points + 0.8 * pixels }
+}
+
+/// Draws a small spiral in both ways of coloring, and returns the pixels.
+pub fn self_test(device: &Device) -> Result<Vec<u8>> {
+    let turn = |step: u16| (libm::sincosf(f32::from(step) / 8.0), f32::from(step) / 100.0);
+    let cloud = Cloud::from_points(&Vec::from_iter((0..200).map(turn).map(|((sin, cos), rise)| [cos, sin, rise])))?;
+    let mut pixels = Vec::new();
+    for color in [Coloring::Height, Coloring::Field("x".into())] {
+        let options = RenderOptions { size: [40, 30], color, point_size: Some(5.0), ..RenderOptions::default() };
+        pixels.extend(render(device, &cloud, None, &options)?.pixels().as_flattened());
+    }
+    Ok(pixels)
+}
+
+fn compose(cloud: &Cloud, positions: &Positions, boxes: Option<&Boxes>, options: &RenderOptions) -> Result<Figure> {
+    let wireframes = boxes.map_or(Vec::new(), Wireframe::all);
+    let stage = Stage::new(Survey::of(positions), &wireframes, options);
+    let painting = Painting::new(cloud, &options.color, &stage)?;
+    let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, positions) };
+    if let Some(boxes) = boxes {
+        figure.facts += &format!(", {}", counted(boxes.len(), "boxes"));
+    }
+    Ok(figure)
+}

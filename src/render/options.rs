@@ -1,0 +1,136 @@
+//! What a caller may choose about a picture.
+
+use super::picture::Rgb;
+use crate::error::{Error, Result};
+use crate::geom::require_image_size;
+
+const MAX_POINT_SIZE: f32 = 100.0;
+
+/// How [`render`](crate::render) draws a cloud. The default needs no change for most clouds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RenderOptions {
+    /// Width and height in pixels, each from 1 to 16,384. The default is 1280 by 960.
+    pub size: [u32; 2],
+    /// Where the camera stands.
+    pub view: View,
+    /// The axis that points up. By default z, unless a perspective view finds that the cloud plainly has another.
+    pub up: Option<Up>,
+    /// What the colors show.
+    pub color: Coloring,
+    /// The diameter of a point in pixels, up to 100. By default it follows the spacing of the points.
+    pub point_size: Option<f32>,
+    /// Red, green and blue. By default dark, or light behind a dark cloud.
+    pub background: Option<Rgb>,
+    /// Whether to remove the ceiling and the near walls. By default they are removed from what looks like a room.
+    pub cutaway: Option<bool>,
+    /// The first words of the caption, such as the file's name.
+    pub title: String,
+    /// Whether to draw the caption, the scale and the legend, where they fit. On by default.
+    pub annotate: bool,
+}
+
+impl Default for RenderOptions {
+    fn default() -> Self {
+        Self {
+            size: [1280, 960],
+            view: View::Iso,
+            up: None,
+            color: Coloring::Auto,
+            point_size: None,
+            background: None,
+            cutaway: None,
+            title: String::new(),
+            annotate: true,
+        }
+    }
+}
+
+impl RenderOptions {
+    pub(crate) fn validate(&self) -> Result<()> {
+        require_image_size(self.size)?;
+        if let Some(size) = self.point_size.filter(|&size| !(size > 0.0 && size <= MAX_POINT_SIZE)) {
+            let way_out = format!("give a diameter above 0 and up to {MAX_POINT_SIZE} pixels");
+            return Err(Error::usage(format_args!("the point size is {size}"), way_out));
+        }
+        match self.view.angles() {
+            [azimuth, _] if !azimuth.is_finite() => {
+                Err(Error::usage(format_args!("the azimuth is {azimuth}"), "give a finite number of degrees"))
+            }
+            [_, elevation] if !(-90.0..=90.0).contains(&elevation) => {
+                Err(Error::usage(format_args!("the elevation is {elevation}"), "give -90 to 90 degrees"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Where the camera stands. The axes named here are those of a cloud with z up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum View {
+    /// In perspective from above a corner: azimuth -60, elevation 32.
+    Iso,
+    /// Straight down, with x to the right and no perspective.
+    Top,
+    /// Along +y, with x to the right and no perspective.
+    Front,
+    /// Along -x, with y to the right and no perspective.
+    Side,
+    /// In perspective from a direction of your own.
+    Orbit {
+        /// Degrees counterclockwise from +x.
+        azimuth: f64,
+        /// Degrees above the horizon, from -90 to 90.
+        elevation: f64,
+    },
+}
+
+impl View {
+    /// Azimuth and elevation in degrees.
+    pub(crate) fn angles(self) -> [f64; 2] {
+        match self {
+            Self::Iso => [-60.0, 32.0],
+            Self::Top => [-90.0, 90.0],
+            Self::Front => [-90.0, 0.0],
+            Self::Side => [0.0, 0.0],
+            Self::Orbit { azimuth, elevation } => [azimuth, elevation],
+        }
+    }
+
+    pub(super) fn has_perspective(self) -> bool {
+        matches!(self, Self::Iso | Self::Orbit { .. })
+    }
+}
+
+/// The direction in a cloud that points up in its picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Up {
+    /// +x.
+    X,
+    /// +y, as in ShapeNet and most modeling programs.
+    Y,
+    /// +z, as in lidar sweeps and maps.
+    Z,
+    /// -x.
+    MinusX,
+    /// -y, as in the frame of a camera.
+    MinusY,
+    /// -z, as in north-east-down frames.
+    MinusZ,
+}
+
+/// What the colors of the points show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Coloring {
+    /// The cloud's own colors if they vary, and otherwise height.
+    Auto,
+    /// The cloud's own colors.
+    Rgb,
+    /// Height, with a color bar.
+    Height,
+    /// The field of this name, with a color bar for numbers or a legend for categories.
+    Field(String),
+}

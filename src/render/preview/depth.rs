@@ -1,0 +1,74 @@
+//! The preview of a depth image.
+
+use crate::cloud::Boxes;
+use crate::geom::Camera;
+use crate::ops::project::DepthImage;
+use crate::render::overlay::{Legend, Pen, Wireframe, caption, counted, draw_wireframes};
+use crate::render::paint::scale_over;
+use crate::render::palette::{self, Ramp};
+use crate::render::picture::{Picture, Rgb};
+
+/// A narrower picture has no room for its caption.
+const LEAST_WIDTH: u32 = 640;
+/// A box's edge is cut off nearer to the camera than this.
+const NEAREST_EDGE: f64 = 0.05;
+
+/// `image` in color with `boxes` over it, below `unfiltered` if the occlusion filter made it from that.
+pub fn depth(
+    name: &str,
+    camera: &Camera,
+    image: &DepthImage,
+    unfiltered: Option<&DepthImage>,
+    boxes: Option<&Boxes>,
+) -> Picture {
+    let fullest = unfiltered.unwrap_or(image);
+    let filled: Vec<f64> = fullest.depths().iter().filter(|&&depth| depth > 0.0).map(|&depth| depth.into()).collect();
+    let scale = scale_over(&filled, Ramp::Depth);
+    let color = scale.colors();
+    let [width, height] = image.size();
+    let zoom = (1280 / width.max(height)).max(1);
+    let size = [width * zoom, height * zoom];
+    // The pixels of a sparse image are grown, or they would be too few to see.
+    let dot = ((image.depths().len() / filled.len().max(1)).isqrt() as u32 * zoom * 2 / 3).min(4).max(zoom);
+
+    let pen = Pen::for_size([size[0].max(LEAST_WIDTH), size[0].max(size[1])]);
+    let [above, below] = [2, 4].map(|lines| lines * pen.line() as u32);
+    let mut panels = vec![(fullest, name, format!("{} of {width}x{height} filled", counted(filled.len(), "pixels")))];
+    if unfiltered.is_some() {
+        panels.push((image, "", format!("{} left by the visibility filter", counted(image.filled(), "pixels"))));
+    }
+    let panel_size = [size[0].max(LEAST_WIDTH), above + size[1]];
+    let mut picture = Picture::filled([panel_size[0], panel_size[1] * panels.len() as u32 + below], palette::DARK);
+    let wireframes = boxes.map_or(Vec::new(), Wireframe::all);
+    for (index, (image, title, facts)) in (0..).zip(panels) {
+        let mut view = colorize(image, zoom, dot, &color);
+        draw_wireframes(&mut view, pen, &wireframes, &|place| {
+            let [u, v, depth] = camera.project(place.into());
+            (depth > NEAREST_EDGE).then_some([u, v].map(|pixels| pixels * f64::from(zoom)))
+        });
+        let mut header = Picture::filled([panel_size[0], above], palette::DARK);
+        caption(&mut header, pen, title, &facts);
+        picture.paste(&header, [0, index * panel_size[1]]);
+        picture.paste(&view, [(panel_size[0] - size[0]) / 2, index * panel_size[1] + above]);
+    }
+    Legend::Bar { title: "depth".into(), scale }.draw(&mut picture, pen);
+    picture
+}
+
+/// `image` at `zoom` times its size, with each filled pixel as a square of side `dot`. The nearest wins.
+fn colorize(image: &DepthImage, zoom: u32, dot: u32, color: &dyn Fn(f64) -> Rgb) -> Picture {
+    let [width, height] = image.size().map(|side| side * zoom);
+    let mut nearest = vec![f32::INFINITY; width as usize * height as usize];
+    let span = |pixel: u32, side: u32| {
+        let first = (pixel * zoom).saturating_sub((dot - zoom) / 2);
+        first as usize..(first + dot).min(side) as usize
+    };
+    for (index, &depth) in (0..).zip(image.depths()).filter(|(_, depth)| **depth > 0.0) {
+        for row in span(index / image.size()[0], height) {
+            let covered = &mut nearest[row * width as usize..][span(index % image.size()[0], width)];
+            covered.iter_mut().for_each(|nearest| *nearest = nearest.min(depth));
+        }
+    }
+    let pixels = nearest.iter().map(|&depth| if depth.is_finite() { color(depth.into()) } else { [0; 3] });
+    Picture::new([width, height], pixels.collect())
+}

@@ -1,0 +1,15 @@
+//! Pictures that show what an operator did. Each takes the input's `name` for its caption, and accepts an empty result.
+
+mod boxes;
+mod clouds;
+mod depth;
+
+pub use boxes::{crop, iou, nms};
+pub use clouds::{beside, distances, groups, interpolated, plain};
+pub use depth::depth;
+
+use super::options::RenderOptions;
+
+fn titled(name: &str) -> RenderOptions {
+    RenderOptions { title: name.into(), ..RenderOptions::default() }
+}

@@ -1,0 +1,224 @@
+//! Drawing points as shaded disks with a depth test. `kernels/render.cu` repeats every formula here bit for bit.
+
+mod cpu;
+pub mod cuda;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::picture::{Picture, Rgb};
+use crate::device::Device;
+use crate::error::Result;
+use crate::geom::Point;
+use crate::memory;
+
+/// Samples per pixel along each side.
+pub const SUBPIXELS: u32 = 2;
+
+/// Draws `points`. The nearest wins each sample, and the lowest row on a tie.
+pub fn draw(device: &Device, points: &[Point], paint: &Paint, shot: &Shot) -> Result<Picture> {
+    memory::require(3 * u128::from(shot.size[0] * shot.size[1]), "the picture", "choose a smaller size")?;
+    let pixels = match device {
+        Device::Cpu => cpu::draw(points, paint, shot),
+        Device::Cuda(gpu) => cuda::draw(gpu, &gpu.upload(points)?, paint, shot)?.download()?,
+    };
+    Ok(Picture::new(shot.size, pixels))
+}
+
+/// The color and relative size of one point.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Dab {
+    color: Rgb,
+    /// In sixteenths of the usual size.
+    size: u8,
+}
+
+impl Dab {
+    pub fn new(color: Rgb) -> Self {
+        Self::scaled(color, 1.0)
+    }
+
+    pub fn scaled(color: Rgb, factor: f32) -> Self {
+        Self { color, size: (16.0 * factor) as u8 }
+    }
+}
+
+/// Where points get their dabs.
+pub enum Paint {
+    /// From 256 steps along an axis, which spares a color per row.
+    Height {
+        axis: usize,
+        bottom: f32,
+        steps_per_unit: f32,
+        palette: Vec<Dab>,
+    },
+    Rows(Vec<Dab>),
+}
+
+impl Paint {
+    #[inline]
+    fn dab(&self, row: usize, point: Point) -> Dab {
+        match self {
+            Self::Height { axis, bottom, steps_per_unit, palette } => {
+                palette[usize::from(((point[*axis] - bottom) * steps_per_unit) as u8)]
+            }
+            Self::Rows(dabs) => dabs[row],
+        }
+    }
+}
+
+/// Everything about one picture but its points. Lengths, depths included, are in subpixels.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Shot {
+    /// In pixels.
+    size: [u32; 2],
+    lens: Lens,
+    cut: Cut,
+    radius: f32,
+    background: Dab,
+    /// A small ring that outlines single points, and a wide one that sees the surface they make.
+    rings: [Ring; 2],
+}
+
+impl Shot {
+    /// `point_size` is a diameter in pixels.
+    pub fn new(size: [u32; 2], lens: Lens, cut: Cut, point_size: f32, background: Rgb) -> Self {
+        let radius = point_size * SUBPIXELS as f32 / 2.0;
+        // Outlines would only be noise around points that are too small to be told apart.
+        let distinct = ((radius - 3.0) / 12.0).clamp(0.0, 1.0);
+        let rings = [
+            Ring::new(2.0, knob("NT", 0.25) * distinct, knob("NS", 0.1) + knob("NS2", 0.2) * distinct),
+            Ring::new((knob("R", 2.2) * radius).clamp(5.0, 64.0), knob("FT", 1.0), knob("FS", 0.6)),
+        ];
+        Self { size, lens, cut, radius, background: Dab::new(background), rings }
+    }
+
+    /// The disk that a point makes, unless it is hidden or outside the picture.
+    #[inline]
+    fn disk(&self, point: Point, dab: Dab) -> Option<Disk> {
+        let Seen { x, y, depth, nearness } = self.lens.project(point).filter(|_| !self.cut.removes(point))?;
+        let radius = (self.radius * nearness.min(2.0) * (f32::from(dab.size) / 16.0)).max(0.75);
+        let [width, height] = self.size.map(|side| (side * SUBPIXELS) as f32);
+        let in_picture = x + radius > 0.0 && x - radius < width && y + radius > 0.0 && y - radius < height;
+        let span = |middle: f32, side: f32| [(middle - radius).max(0.0), (middle + radius).min(side - 1.0)];
+        let [columns, rows] = [span(x, width), span(y, height)].map(|span| span.map(|end| end as i32));
+        in_picture.then_some(Disk { x, y, depth, radius, columns, rows, dab })
+    }
+}
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// A point as drawn: a shallow dome whose tip is at `depth`.
+#[derive(Clone, Copy)]
+struct Disk {
+    x: f32,
+    y: f32,
+    depth: f32,
+    radius: f32,
+    /// The first and the last that it may touch.
+    columns: [i32; 2],
+    rows: [i32; 2],
+    dab: Dab,
+}
+
+/// Eight neighbors of a sample, whose depths shade it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Ring {
+    /// The offset of the four neighbors along the axes, and of the four on the diagonals.
+    straight: i32,
+    diagonal: i32,
+    per_radius: f32,
+    /// How much the ring's slope tilts the surface, and how much its nearer neighbors darken it.
+    tilt: f32,
+    shadow: f32,
+}
+
+impl Ring {
+    fn new(radius: f32, tilt: f32, shadow: f32) -> Self {
+        let straight = radius.round();
+        let diagonal = (straight * std::f32::consts::FRAC_1_SQRT_2).round() as i32;
+        Self { straight: straight as i32, diagonal, per_radius: 1.0 / straight, tilt, shadow }
+    }
+}
+
+/// The map from a cloud's positions to subpixels.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Lens {
+    pub target: Point,
+    /// Right, down and ahead, each as long as a unit is at the target.
+    pub axes: [Point; 3],
+    /// Where the target appears.
+    pub center: [f32; 2],
+    /// The depth of the target.
+    pub eye: f32,
+    /// 1 or 0.
+    pub perspective: u32,
+}
+
+/// A point through a [`Lens`].
+pub struct Seen {
+    pub x: f32,
+    pub y: f32,
+    depth: f32,
+    /// How much larger things are there than at the target.
+    nearness: f32,
+}
+
+impl Lens {
+    /// None for a point that is not finite, or is behind or right at the camera.
+    #[inline]
+    pub fn project(&self, point: Point) -> Option<Seen> {
+        let offset = [point[0] - self.target[0], point[1] - self.target[1], point[2] - self.target[2]];
+        let depth = self.eye + dot(self.axes[2], offset);
+        let nearness = if self.perspective == 0 { 1.0 } else { self.eye / depth };
+        let x = self.center[0] + dot(self.axes[0], offset) * nearness;
+        let y = self.center[1] + dot(self.axes[1], offset) * nearness;
+        (depth > 0.05 * self.eye && depth < f32::MAX).then_some(Seen { x, y, depth, nearness })
+    }
+}
+
+/// The part of a room that is not drawn.
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Cut {
+    pub top: HalfSpace,
+    pub above_floor: HalfSpace,
+    pub walls: [HalfSpace; 2],
+}
+
+impl Cut {
+    pub const NOTHING: Self =
+        Self { top: HalfSpace::EMPTY, above_floor: HalfSpace::EMPTY, walls: [HalfSpace::EMPTY; 2] };
+
+    #[inline]
+    pub fn removes(&self, point: Point) -> bool {
+        let in_wall = self.walls[0].holds(point) | self.walls[1].holds(point);
+        self.top.holds(point) | (self.above_floor.holds(point) & in_wall)
+    }
+}
+
+/// Everything farther than `limit` along `outward`.
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct HalfSpace {
+    pub outward: Point,
+    pub limit: f32,
+}
+
+impl HalfSpace {
+    pub const EMPTY: Self = Self { outward: [0.0; 3], limit: f32::INFINITY };
+
+    #[inline]
+    fn holds(&self, point: Point) -> bool {
+        dot(self.outward, point) > self.limit
+    }
+}
+
+#[inline]
+fn dot(a: Point, b: Point) -> f32 {
+    (a[0] * b[0] + a[1] * b[1]) + a[2] * b[2]
+}

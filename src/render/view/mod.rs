@@ -1,0 +1,126 @@
+//! Placing a camera so that a cloud reads well with no help.
+
+mod room;
+mod survey;
+mod upright;
+
+use room::Room;
+pub use survey::{Survey, Vector, percentiles, spread_rows};
+use survey::{extremes, median, percentiles_of};
+
+use super::options::{RenderOptions, Up};
+use super::overlay::{Pen, Wireframe};
+use super::picture::{Rgb, Spot};
+use super::splat::{Cut, Lens, SUBPIXELS, Shot};
+
+/// The camera's distance in radii of the scene, which makes a lens of about 32 degrees.
+const EYE_DISTANCE: f64 = 3.4;
+
+/// A camera framed on a cloud, and what is cut away in front of it.
+#[derive(Clone)]
+pub struct Stage {
+    pub options: RenderOptions,
+    pub up: Up,
+    pub survey: Survey,
+    pub cut: Cut,
+    /// The directions of right, down and ahead.
+    pub axes: [Vector; 3],
+    /// At the distance of the middle of the scene.
+    pub pixels_per_unit: f64,
+    lens: Lens,
+}
+
+impl Stage {
+    /// Frames the bulk of the surveyed points and all of `boxes`.
+    pub fn new(survey: Survey, boxes: &[Wireframe], options: &RenderOptions) -> Self {
+        let may_guess = options.view.has_perspective() && boxes.is_empty();
+        let up = options.up.unwrap_or_else(|| if may_guess { Up::guess(&survey) } else { Up::Z });
+        let axes = camera_axes(up, options.view.angles());
+        let room = (options.cutaway != Some(false)).then(|| Room::around(&survey.points, up.frame()));
+        let room = room.filter(|room| options.cutaway == Some(true) || room.is_plausible());
+        let cut = room.map_or(Cut::NOTHING, |room| room.cut(-axes[2]));
+
+        let mut subject = without_outskirts(&survey.points, up.frame()[2]);
+        subject.retain(|point| !cut.removes(point.cast().into()));
+        subject.extend(boxes.iter().flat_map(Wireframe::corners).map(|corner| corner - survey.origin));
+        let (lens, pixels_per_unit) = frame(&subject, axes, options);
+        Self { options: options.clone(), up, survey, cut, axes, pixels_per_unit, lens }
+    }
+
+    /// The coordinates, along the axis that is up, of the bottom and the top of the bulk of what is shown.
+    pub fn heights(&self) -> [f64; 2] {
+        let shown = self.survey.points.iter().filter(|point| !self.cut.removes(point.cast().into()));
+        let (axis, sign) = (self.up.axis(), self.up.frame()[2].sum());
+        let mut heights: Vec<f64> = shown.map(|point| sign * point[axis]).collect();
+        let shares = if heights.len() < 100 { [0.0, 1.0] } else { [0.01, 0.99] };
+        percentiles(&mut heights, shares).map(|height| sign * height)
+    }
+
+    /// The diameter in pixels at which points `spacing` apart close up into a surface, yet few stay dots.
+    pub fn point_size(&self, spacing: f64) -> f32 {
+        let largest = (f64::from(self.options.size[0].min(self.options.size[1])) / 64.0).clamp(3.0, 100.0);
+        let size = if spacing > 0.0 { 2.0 * spacing * self.pixels_per_unit } else { largest };
+        size.clamp(2.0, largest) as f32
+    }
+
+    pub fn shot(&self, point_size: f32, background: Rgb) -> Shot {
+        Shot::new(self.options.size, self.lens, self.cut, point_size, background)
+    }
+
+    /// Where a place in the file's coordinates appears, unless it is behind the camera.
+    pub fn locate(&self, place: Vector) -> Option<Spot> {
+        let seen = self.lens.project((place - self.survey.origin).cast().into())?;
+        Some([seen.x, seen.y].map(|subpixels| f64::from(subpixels) / f64::from(SUBPIXELS)))
+    }
+}
+
+fn camera_axes(up: Up, angles: [f64; 2]) -> [Vector; 3] {
+    let [x, y, z] = up.frame();
+    let [(sin_turn, cos_turn), (sin_rise, cos_rise)] = angles.map(|degrees| libm::sincos(degrees.to_radians()));
+    let ahead = -((x * cos_turn + y * sin_turn) * cos_rise + z * sin_rise);
+    let right = y * cos_turn - x * sin_turn;
+    [right, ahead.cross(&right), ahead]
+}
+
+/// The points, less the thin far reaches of a lidar sweep, which would shrink its cars to specks.
+fn without_outskirts(points: &[Vector], up: Vector) -> Vec<Vector> {
+    let middle = median(points);
+    let range = |point: &Vector| (point - middle).cross(&up).norm();
+    let [half, most, nearly_all] = percentiles_of(points, range, [0.5, 0.85, 0.99]);
+    let [bottom, top] = percentiles_of(points, |point| point.dot(&up), [0.02, 0.98]);
+    let is_sweep = points.len() > 1000 && half < 0.35 * nearly_all && top - bottom < 0.3 * nearly_all;
+    points.iter().filter(|point| !is_sweep || range(point) <= most).copied().collect()
+}
+
+/// The lens that makes `subject` fill the picture between its annotations, and its pixels per unit.
+fn frame(subject: &[Vector], axes: [Vector; 3], options: &RenderOptions) -> (Lens, f64) {
+    let middle = |[low, high]: [f64; 2]| (low + high) / 2.0;
+    let target = Vector::from_fn(|axis, _| middle(extremes(subject.iter().map(|point| point[axis]))));
+    let target: Vector = target.cast::<f32>().cast();
+    let [_, radius] = extremes(subject.iter().map(|point| (point - target).norm()));
+    let radius = if radius > 1e-30 { radius } else { 1.0 };
+    let perspective = options.view.has_perspective();
+    // With no perspective the eye only has to be behind everything that might be drawn.
+    let eye = radius * if perspective { EYE_DISTANCE } else { 64.0 };
+    let spans =
+        [0, 1].map(|axis| {
+            extremes(subject.iter().map(|point| point - target).map(|offset| {
+                offset.dot(&axes[axis]) * if perspective { eye / (eye + offset.dot(&axes[2])) } else { 1.0 }
+            }))
+        });
+    let size = options.size.map(f64::from);
+    let [above, below] = Pen::for_annotations(options).map_or([0.0; 2], |pen| pen.margins());
+    let room = [0.92 * size[0], 0.94 * (size[1] - above - below)];
+    let [fit_x, fit_y] = [0, 1].map(|axis| room[axis] / (spans[axis][1] - spans[axis][0]).max(radius / 2.0));
+    let pixels_per_unit = fit_x.min(fit_y);
+    let center = [size[0] / 2.0, (size[1] + above - below) / 2.0];
+    let subpixels = f64::from(SUBPIXELS);
+    let lens = Lens {
+        target: target.cast().into(),
+        axes: axes.map(|axis| (axis * pixels_per_unit * subpixels).cast().into()),
+        center: [0, 1].map(|axis| ((center[axis] - middle(spans[axis]) * pixels_per_unit) * subpixels) as f32),
+        eye: (eye * pixels_per_unit * subpixels) as f32,
+        perspective: perspective.into(),
+    };
+    (lens, pixels_per_unit)
+}
