@@ -2,8 +2,9 @@
 
 use super::{Cloud, Field, Number, Scalar, Values, with_values};
 
+/// `r g b` come first because they keep the exact levels where a PLY has an 8-bit copy for viewers.
 const CHANNELS: [[&str; 3]; 4] =
-    [["red", "green", "blue"], ["r", "g", "b"], ["diffusered", "diffusegreen", "diffuseblue"], ["rf", "gf", "bf"]];
+    [["r", "g", "b"], ["red", "green", "blue"], ["diffusered", "diffusegreen", "diffuseblue"], ["rf", "gf", "bf"]];
 const ALPHAS: [&str; 3] = ["alpha", "a", "diffusealpha"];
 const NORMALS: [[&str; 3]; 2] = [["nx", "ny", "nz"], ["normalx", "normaly", "normalz"]];
 const INTENSITIES: [&str; 6] = ["intensity", "i", "reflectance", "reflectivity", "remission", "intensities"];

@@ -1,5 +1,7 @@
 //! What a file says about a cloud besides its rows.
 
+use std::sync::Arc;
+
 /// Facts that are kept, never applied, and written back where the format has room for them.
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
@@ -9,6 +11,7 @@ pub struct Metadata {
     pub grid: Option<[usize; 2]>,
     /// A PLY's comments, where some programs note a map offset.
     pub comments: Vec<String>,
+    pub las: Option<Arc<LasMetadata>>,
     /// The name of the format that was read. Writing to it again respells no field.
     pub source: Option<&'static str>,
 }
@@ -25,4 +28,26 @@ impl PartialEq for Metadata {
     fn eq(&self, other: &Self) -> bool {
         self.viewpoint == other.viewpoint && self.grid == other.grid
     }
+}
+
+/// What a LAS file needs in order to be written again with the same grid and coordinate system.
+#[derive(Clone, Debug)]
+pub struct LasMetadata {
+    /// The header's first bytes as they were: source, encoding flags, project, version, system and date.
+    pub identity: [u8; 94],
+    pub point_format: u8,
+    pub scale: [f64; 3],
+    pub offset: [f64; 3],
+    pub records: Vec<LasRecord>,
+}
+
+/// A variable-length record, such as the coordinate system.
+#[derive(Clone, Debug)]
+pub struct LasRecord {
+    pub user: [u8; 16],
+    pub id: u16,
+    pub description: [u8; 32],
+    pub data: Vec<u8>,
+    /// Whether it follows the points.
+    pub extended: bool,
 }

@@ -11,7 +11,7 @@ mod values;
 pub use batch::Batch;
 pub use boxes::{BOX_COLUMNS, Boxes, box_number_fault};
 pub use meaning::{full_scale, plain_name};
-pub use metadata::Metadata;
+pub use metadata::{LasMetadata, LasRecord, Metadata};
 pub use positions::{Positions, non_finite_warning};
 pub use summary::Summary;
 pub(crate) use values::with_values;

@@ -17,8 +17,8 @@ static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static ABANDONED: RwLock<bool> = RwLock::new(false);
 
 /// Where the contents of an output go.
-pub trait Output: Write + Seek + Send {}
-impl<T: Write + Seek + Send> Output for T {}
+pub trait Output: Write + Seek + Send + Sync {}
+impl<T: Write + Seek + Send + Sync> Output for T {}
 
 /// Makes `path`, and any missing folders, with what `fill` writes. After a failure, an older file is untouched.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Output) -> io::Result<()>) -> Result<()> {

@@ -52,6 +52,14 @@ impl Column<'_> {
         }
     }
 
+    /// One column for each number in a row.
+    pub fn split(&self) -> Vec<Self> {
+        let indices = |first: usize| (first..self.values.len()).step_by(self.count).map(|index| index as u32);
+        let part =
+            |(first, name): (usize, String)| Self::owned(&name, self.values.select(1, &Vec::from_iter(indices(first))));
+        self.names().into_iter().enumerate().map(part).collect()
+    }
+
     /// The bytes of `rows` in the stored type.
     pub fn bytes(&self, rows: Range<usize>) -> Cow<'_, [u8]> {
         if self.stored == self.values.scalar() {
@@ -60,6 +68,15 @@ impl Column<'_> {
         Cow::Owned(
             convert(&self.values, rows.start * self.count..rows.end * self.count, self.stored).as_bytes().to_vec(),
         )
+    }
+
+    /// As a float, a packed color may be NaN or subnormal, which text and conversions lose.
+    pub fn store_packed_color_as_integer(&mut self) {
+        if let Values::F32(colors) = &*self.values
+            && Field::with_count(&self.name, self.count, Vec::<f32>::new()).is_packed_color()
+        {
+            *self = Self::owned(&self.name, colors.iter().map(|color| color.to_bits()).collect::<Vec<_>>());
+        }
     }
 
     /// The most that storing moves a number.
@@ -114,11 +131,11 @@ pub fn make_unique<'a>(names: impl Iterator<Item = &'a mut String>, warnings: &m
 /// Encodes blocks of rows on all threads and writes them in order, with only a few in memory.
 pub fn write_blocks(
     out: &mut dyn Write,
-    columns: &[Column],
+    rows: usize,
     block_rows: usize,
     encode: &(dyn Fn(Range<usize>) -> Vec<u8> + Sync),
 ) -> io::Result<()> {
-    let (rows, block_rows) = (columns.first().map_or(0, Column::rows), block_rows.max(1));
+    let block_rows = block_rows.max(1);
     let firsts: Vec<_> = (0..rows).step_by(block_rows).collect();
     for wave in firsts.chunks(2 * rayon::current_num_threads()) {
         let blocks: Vec<_> = wave.par_iter().map(|&first| encode(first..rows.min(first + block_rows))).collect();
@@ -139,4 +156,16 @@ pub fn narrowed(values: &Values) -> Option<Values> {
     ];
     let (scalar, ..) = types.into_iter().find(|&(_, min, max)| min <= low && high <= max)?;
     Some(convert(values, 0..values.len(), scalar))
+}
+
+/// The type with this letter (`f`, `i` or `u`, in either case) and this size in bytes.
+pub fn scalar_of(letter: char, size: usize) -> Option<Scalar> {
+    use Scalar::*;
+    let is_it = |scalar: &Scalar| scalar.name().starts_with(letter.to_ascii_lowercase()) && scalar.size() == size;
+    [F32, F64, U8, I8, U16, I16, U32, I32, U64, I64].into_iter().find(is_it)
+}
+
+/// Whether every number is a whole one from `min` to `max`.
+pub fn is_whole_within(values: &Values, min: f64, max: f64) -> bool {
+    numbers(values).all(|number| (min..=max).contains(&number) && number == number as i64 as f64)
 }

@@ -1,15 +1,20 @@
 //! Files: one module per format, over shared ways to read and write binary rows and text.
 
 pub mod atomic;
+mod bin;
 mod calibration;
 mod column;
 pub mod depth;
 mod detect;
 mod format;
+mod las;
 mod limits;
+mod loss;
+mod naming;
 pub mod npy;
 pub mod npz;
 mod options;
+mod pcd;
 mod ply;
 pub mod png;
 mod pose;
@@ -25,8 +30,8 @@ pub use format::{Format, split_name};
 pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOptions};
 pub use pose::{parse_pose, read_pose};
 
-use crate::cloud::{Cloud, Field, Metadata};
-use crate::error::{Error, Result};
+use crate::cloud::{Cloud, Metadata};
+use crate::error::Result;
 use source::Source;
 
 /// A cloud that was read, with what there is to know about its file.
@@ -66,10 +71,18 @@ fn read(source: Source, path: &Path, options: &ReadOptions) -> Result<Loaded> {
     let (format, source) = detect::identify(source, path)?;
     let source = source.with_progress(options.progress.clone());
     let mut warnings = Vec::new();
-    let (mut fields, metadata): (Vec<Field>, Metadata) = match format {
+    let bare = |fields| (fields, Metadata::default());
+    let (fields, metadata) = match format {
         Format::Ply => ply::read(&source, &mut warnings)?,
-        _ => return Err(Error::input("is not a PLY file", "convert it to PLY")),
+        Format::Pcd => pcd::read(&source, &mut warnings)?,
+        Format::Las | Format::Laz => las::read(&source, &mut warnings)?,
+        Format::Npy => bare(npy::read_cloud(&source, options, &mut warnings)?),
+        Format::Bin | Format::PcdBin => bare(bin::read(&source, format, options)?),
+        Format::Xyz | Format::Txt | Format::Csv | Format::Pts => {
+            bare(text::read_cloud(&source, format, options, &mut warnings)?)
+        }
     };
+    let mut fields = naming::with_axes(fields);
     column::make_unique(fields.iter_mut().map(|field| &mut field.name), &mut warnings);
     let mut cloud = Cloud::new(fields)?;
     cloud.metadata = Metadata { source: Some(format.extension()), ..metadata };
@@ -81,11 +94,21 @@ fn read(source: Source, path: &Path, options: &ReadOptions) -> Result<Loaded> {
 /// Returns warnings that name what the format could not hold.
 pub fn write_cloud(path: &Path, cloud: &Cloud, options: &WriteOptions) -> Result<Vec<String>> {
     let format = Format::of_output(path)?;
+    options.columns.as_ref().map_or(Ok(()), Columns::validate)?;
     let mut warnings = Vec::new();
     let columns = respell::columns(cloud, format, &mut warnings);
-    match format {
-        Format::Ply => atomic::write(path, |out| ply::write(out, cloud, columns, options.encoding, &mut warnings))?,
-        _ => return Err(Error::usage("the output is not a PLY file", "write PLY")),
-    }
+    limits::require_columns(columns.iter().map(|column| column.count as u64).sum())
+        .map_err(|error| error.in_file(path))?;
+    warnings.extend(loss::metadata_warnings(&cloud.metadata, format));
+    atomic::write(path, |out| match format {
+        Format::Ply => ply::write(out, cloud, columns, options.encoding, &mut warnings),
+        Format::Pcd => pcd::write(out, cloud, columns, options.encoding),
+        Format::Las | Format::Laz => las::write(out, cloud, columns, format == Format::Laz, &mut warnings),
+        Format::Npy => npy::write_cloud(out, cloud, columns, &mut warnings),
+        Format::Bin | Format::PcdBin => bin::write(out, cloud, columns, format, options, &mut warnings),
+        Format::Xyz | Format::Txt | Format::Csv | Format::Pts => {
+            text::write_cloud(out, cloud, columns, format, &mut warnings)
+        }
+    })?;
     Ok(warnings)
 }

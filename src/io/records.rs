@@ -111,7 +111,7 @@ pub fn swap_bytes(numbers: &mut [u8], scalar: Scalar) {
 /// Writes the columns row by row, little-endian and without padding.
 pub fn write(out: &mut dyn Write, columns: &[Column]) -> io::Result<()> {
     let block_rows = BLOCK / columns.iter().map(Column::size).sum::<usize>().max(1);
-    column::write_blocks(out, columns, block_rows, &|rows| interleave(columns, rows))
+    column::write_blocks(out, columns.first().map_or(0, Column::rows), block_rows, &|rows| interleave(columns, rows))
 }
 
 /// The bytes of `rows`.

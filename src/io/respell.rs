@@ -1,8 +1,8 @@
 //! Color and normals in the spelling that the readers of each format expect, without losing a value.
 
 use super::Format;
-use super::column::{Column, make_unique, numbers};
-use crate::cloud::{Cloud, Field, Scalar, plain_name};
+use super::column::{Column, is_whole_within, make_unique, numbers};
+use crate::cloud::{Cloud, Field, Scalar, full_scale, plain_name};
 
 pub const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 
@@ -10,6 +10,7 @@ pub const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 pub fn columns<'a>(cloud: &'a Cloud, format: Format, warnings: &mut Vec<String>) -> Vec<Column<'a>> {
     let mut columns: Vec<_> = cloud.fields().iter().map(Column::from).collect();
     if cloud.metadata.source != Some(format.extension()) {
+        drop_viewer_copy(cloud, &mut columns);
         match format {
             Format::Pcd => pack(cloud, &mut columns),
             _ => unpack(cloud, &mut columns),
@@ -22,8 +23,7 @@ pub fn columns<'a>(cloud: &'a Cloud, format: Format, warnings: &mut Vec<String>)
             rename(&mut columns, intensity.map(|field| [field]), ["intensity"]);
         }
         if format == Format::Ply {
-            rename(&mut columns, cloud.color_channels(), CHANNELS);
-            narrow_color(cloud, &mut columns);
+            color_for_ply(cloud, &mut columns);
         }
     }
     if matches!(format, Format::Ply | Format::Pcd) {
@@ -58,18 +58,53 @@ fn make_one_word(name: &mut String, warnings: &mut Vec<String>) {
     }
 }
 
-/// Whether 16-bit channels are 8-bit ones that were widened, as they are on the way into LAS.
-fn is_widened(channels: [&Field; 3]) -> bool {
+/// Whether eight bits hold the channels, so that the way back restores them. LAS widens 255 to 65535.
+fn fits_bytes(channels: [&Field; 3]) -> bool {
     let is_widened = |field: &&Field| numbers(&field.values).all(|level| level % 257.0 == 0.0);
-    channels.iter().all(|field| field.values.scalar() == Scalar::U16) && channels.iter().all(is_widened)
+    let is_byte = |field: &&Field| field.values.scalar() == Scalar::U8 || is_whole_within(&field.values, 0.0, 255.0);
+    match channels.iter().all(|field| field.values.scalar() == Scalar::U16) {
+        true => channels.iter().all(is_widened),
+        false => channels.iter().all(is_byte) && full_scale(&channels.map(Field::values)) == 255.0,
+    }
 }
 
-fn narrow_color(cloud: &Cloud, columns: &mut [Column]) {
-    for field in cloud.color_channels().filter(|&channels| is_widened(channels)).into_iter().flatten() {
-        if let Some(column) = columns.iter_mut().find(|column| column.is(field)) {
-            let levels: Vec<_> = numbers(&field.values).map(|level| (level / 257.0) as u8).collect();
-            *column = Column::owned(&column.name, levels);
+/// Whether rounding the channels to eight bits loses no level.
+pub fn is_eight_bit(channels: [&Field; 3]) -> bool {
+    fits_bytes(channels) || channels.iter().all(|field| is_whole_within(&field.values, 0.0, 255.0))
+}
+
+/// The cloud's color as three columns of bytes.
+pub fn byte_channels(cloud: &Cloud) -> Option<[Column<'static>; 3]> {
+    let colors = cloud.colors()?;
+    let levels = |channel: usize| colors.iter().map(|color| color[channel]).collect::<Vec<_>>();
+    Some(std::array::from_fn(|channel| Column::owned(CHANNELS[channel], levels(channel))))
+}
+
+/// Viewers expect `red`, `green` and `blue` as bytes. Finer levels named `r g b` stay beside those.
+fn color_for_ply(cloud: &Cloud, columns: &mut Vec<Column>) {
+    let Some(channels) = cloud.color_channels() else { return };
+    let is_free = columns.iter().all(|column| !CHANNELS.contains(&column.name.as_str()));
+    let fits_bytes = fits_bytes(channels);
+    if is_free && !fits_bytes && channels[0].name.eq_ignore_ascii_case("r") {
+        return columns.extend(byte_channels(cloud).into_iter().flatten());
+    }
+    rename(columns, Some(channels), CHANNELS);
+    if fits_bytes && channels.iter().any(|field| field.values.scalar() != Scalar::U8) {
+        for (field, bytes) in channels.into_iter().zip(byte_channels(cloud).into_iter().flatten()) {
+            if let Some(column) = columns.iter_mut().find(|column| column.is(field)) {
+                *column = Column { name: column.name.clone(), ..bytes };
+            }
         }
+    }
+}
+
+/// Takes out what [`color_for_ply`] added beside the exact levels.
+fn drop_viewer_copy(cloud: &Cloud, columns: &mut Vec<Column>) {
+    let has_both = |channels: &[&Field; 3]| channels[0].name.eq_ignore_ascii_case("r") && cloud.field("red").is_some();
+    let Some(copy) = cloud.color_channels().filter(has_both).and_then(|_| byte_channels(cloud)) else { return };
+    let is_copy = |column: &Column| copy.iter().any(|copy| copy.name == column.name && copy.values == column.values);
+    if columns.iter().filter(|column| is_copy(column)).count() == 3 {
+        columns.retain(|column| !is_copy(column));
     }
 }
 
@@ -77,7 +112,7 @@ fn narrow_color(cloud: &Cloud, columns: &mut [Column]) {
 fn pack(cloud: &Cloud, columns: &mut Vec<Column>) {
     let (Some(channels), None) = (cloud.color_channels(), cloud.packed_color()) else { return };
     let is_byte = |field: &&Field| field.values.scalar() == Scalar::U8;
-    let exact = channels.iter().all(is_byte) || is_widened(channels);
+    let exact = fits_bytes(channels);
     let alpha = cloud.alpha().filter(|field| exact && is_byte(field) && field.name != "a");
     let colors = cloud.colors().into_iter().flatten().enumerate();
     let words = colors.map(|(row, [red, green, blue])| {
@@ -104,9 +139,7 @@ fn unpack(cloud: &Cloud, columns: &mut Vec<Column>) {
         if words.iter().zip(colors).all(|(word, [red, green, blue])| *word == [blue, green, red, 0]) {
             columns.remove(place);
         } else {
-            // As a float it may be NaN, which text would lose.
-            columns[place] =
-                Column::owned(&packed.name, words.iter().map(|&w| u32::from_le_bytes(w)).collect::<Vec<_>>());
+            columns[place].store_packed_color_as_integer();
         }
         return;
     }
@@ -115,29 +148,4 @@ fn unpack(cloud: &Cloud, columns: &mut Vec<Column>) {
     let bytes = [("red", 2), ("green", 1), ("blue", 0), ("alpha", 3)].into_iter().take(3 + usize::from(has_alpha));
     let channel = |(name, byte): (&str, usize)| Column::owned(name, words.iter().map(|w| w[byte]).collect::<Vec<_>>());
     columns.splice(place..=place, bytes.map(channel));
-}
-
-/// Stores `column` as `scalar`, and warns if that changes a number.
-pub fn store_as(column: &mut Column, scalar: Scalar, is_coordinate: bool, warnings: &mut Vec<String>) {
-    column.stored = scalar;
-    let error = column.rounding();
-    if error > 0.0 {
-        let (name, unit) = (&column.name, if is_coordinate { " m" } else { "" });
-        let way_out = if scalar == Scalar::F32 { ".ply or .pcd" } else { ".pcd" };
-        let (error, scalar) = (two_digits(error), scalar.name());
-        warnings.push(format!("{scalar} rounds {name} by up to {error}{unit}; write {way_out} to keep every digit"));
-    }
-}
-
-/// `0.25`, `0.00049` or `3.1e-8`.
-pub fn two_digits(number: f64) -> String {
-    let short = format!("{number:.1e}");
-    short.parse().ok().filter(|number| (1e-6..1e9).contains(number)).map_or(short, |number: f64| number.to_string())
-}
-
-/// The warning for columns that a format has no room for.
-pub fn dropped_warning<'a>(format: Format, names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let names = names.collect::<Vec<_>>().join(", ");
-    let extension = format.extension();
-    (!names.is_empty()).then(|| format!(".{extension} cannot hold {names}; write .ply or .pcd to keep every field"))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::header::{Header, Member};
 use crate::cloud::{Field, Scalar, Values, require_row_limit};
 use crate::error::{Error, Result};
+use crate::io::column::scalar_of;
 use crate::io::limits::{MAX_COLUMNS, MAX_HEADER, cut_short, damaged, require_columns, require_memory};
 use crate::io::records::Layout;
 use crate::io::source::Source;
@@ -112,17 +113,16 @@ enum Kind {
 }
 
 fn kind(code: &str) -> Result<Kind> {
-    use Scalar::*;
-    let plain = code.trim_start_matches(['<', '>', '|', '=']);
-    let is_code = |scalar: &Scalar| plain == format!("{}{}", &scalar.name()[..1], scalar.size());
-    if let Some(scalar) = [F32, F64, U8, I8, U16, I16, U32, I32, U64, I64].into_iter().find(is_code) {
-        return Ok(Kind::Number(scalar));
-    }
-    let size = plain.get(1..).and_then(|size| size.split('[').next()?.parse().ok()).filter(|&size| size <= MAX_HEADER);
-    match (plain.chars().next(), size) {
-        (Some('b'), Some(1)) => Ok(Kind::Number(U8)),
+    let mut letters = code.trim_start_matches(['<', '>', '|', '=']).chars();
+    let letter = letters.next();
+    let size = letters.as_str().split('[').next().and_then(|size| size.parse().ok()).filter(|&size| size <= MAX_HEADER);
+    match (letter, size) {
+        (Some(letter @ ('f' | 'i' | 'u')), Some(size)) if let Some(scalar) = scalar_of(letter, size) => {
+            Ok(Kind::Number(scalar))
+        }
+        (Some('b'), Some(1)) => Ok(Kind::Number(Scalar::U8)),
         (Some('f'), Some(2)) => Ok(Kind::Half),
-        (Some('m' | 'M'), Some(8)) => Ok(Kind::Number(I64)),
+        (Some('m' | 'M'), Some(8)) => Ok(Kind::Number(Scalar::I64)),
         (Some('O'), _) => Err(not_numbers("pickled objects")),
         (Some('U'), Some(letters)) => Ok(Kind::Other(4 * letters)),
         (Some('S' | 'V' | 'c' | 'f'), Some(size)) => Ok(Kind::Other(size)),

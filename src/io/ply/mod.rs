@@ -11,7 +11,7 @@ use super::column::{Column, narrowed};
 use super::limits::damaged;
 use super::records::{self, Layout};
 use super::source::Source;
-use super::{Encoding, respell, text};
+use super::{Encoding, loss, text};
 use crate::cloud::{Cloud, Field, Metadata, Scalar, require_row_limit};
 use crate::error::{Error, Result};
 use header::{Element, Header, Property};
@@ -66,7 +66,10 @@ pub fn write(
     for mut column in columns {
         if matches!(column.stored, Scalar::U64 | Scalar::I64) {
             let scalar = narrowed(&column.values).map_or(Scalar::F64, |values| values.scalar());
-            respell::store_as(&mut column, scalar, false, warnings);
+            loss::store_as(&mut column, scalar, false, warnings);
+        }
+        if encoding == Encoding::Ascii {
+            column.store_packed_color_as_integer();
         }
         // Several numbers per row are a list, as PCL writes them.
         let list = (column.count > 1).then_some(Scalar::U32);

@@ -1,6 +1,7 @@
 //! Text as people and programs save it. Clouds, ASCII PLY and PCD, and box files share these parts.
 
 mod blocks;
+mod cloud;
 pub mod decode;
 mod dialect;
 pub mod number;
@@ -10,6 +11,7 @@ mod table;
 mod write;
 
 pub use blocks::{read_declared, surplus_warning};
+pub(super) use cloud::{read_cloud, write_cloud};
 pub use dialect::{Dialect, Separator};
 pub use table::{Row, Table, read_to_string};
 pub use write::{Digits, write_rows};

@@ -18,7 +18,7 @@ pub enum Digits {
 
 pub fn write_rows(out: &mut dyn Write, columns: &[Column], separator: u8, digits: Digits) -> io::Result<()> {
     let width: usize = columns.iter().map(|column| column.count).sum();
-    write_blocks(out, columns, NUMBERS_PER_BLOCK / width.max(1), &|rows| {
+    write_blocks(out, columns.first().map_or(0, Column::rows), NUMBERS_PER_BLOCK / width.max(1), &|rows| {
         let mut text = Vec::with_capacity(rows.len() * width * 12);
         for row in rows {
             for Column { values, count, .. } in columns {

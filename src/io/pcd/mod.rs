@@ -1,0 +1,55 @@
+//! PCD, the Point Cloud Library's format, in its three encodings.
+
+mod compressed;
+mod header;
+
+use std::io;
+
+use super::atomic::Output;
+use super::column::Column;
+use super::records::{self, Layout};
+use super::source::Source;
+use super::{Encoding, text};
+use crate::cloud::{Cloud, Field, Metadata};
+use crate::error::Result;
+use header::{Header, PADDING};
+
+pub fn read(source: &Source, warnings: &mut Vec<String>) -> Result<(Vec<Field>, Metadata)> {
+    let Header { mut layout, rows, encoding, metadata, offset } = Header::read(source, warnings)?;
+    let padded = layout.clone();
+    layout.slots.retain(|slot| slot.name != PADDING);
+    let (fields, end) = match encoding {
+        // PCL prints no values for padding.
+        Encoding::Ascii => text::read_declared(source, offset, rows, &layout)?,
+        Encoding::Binary => read_binary(source, offset, rows, &layout)?,
+        Encoding::Compressed => compressed::read(source, offset, rows, &layout, &padded)?,
+    };
+    warnings.extend(text::surplus_warning(source, end)?);
+    Ok((fields, metadata))
+}
+
+fn read_binary(source: &Source, mut offset: u64, rows: u64, layout: &Layout) -> Result<(Vec<Field>, u64)> {
+    // PCL sets a page aside for the header. Early versions left its spare zeros before the data, later ones after.
+    const PAGE: u64 = 4096;
+    let size = rows * layout.size as u64;
+    if offset < PAGE && source.len() == PAGE + size {
+        let is_blank =
+            |at| source.exactly(at, (PAGE - offset) as usize, "its rows").map(|spare| spare.iter().all(|&b| b == 0));
+        if is_blank(offset)? && !is_blank(offset + size)? {
+            offset = PAGE;
+        }
+    }
+    Ok((layout.read(source, offset, rows)?, offset + size))
+}
+
+pub fn write(out: &mut dyn Output, cloud: &Cloud, mut columns: Vec<Column>, encoding: Encoding) -> io::Result<()> {
+    if encoding == Encoding::Ascii {
+        columns.iter_mut().for_each(Column::store_packed_color_as_integer);
+    }
+    header::write(out, cloud, &columns, encoding)?;
+    match encoding {
+        Encoding::Ascii => text::write_rows(out, &columns, b' ', text::Digits::OfType),
+        Encoding::Binary => records::write(out, &columns),
+        Encoding::Compressed => compressed::write(out, &columns),
+    }
+}
