@@ -5,3 +5,4 @@ pub use crate::gpu::{Buffer, KernelTime, Slice};
 pub use crate::io::parse_pose;
 pub use crate::ops::project::cuda::{Columns as ResidentColumns, project as project_cuda};
 pub use crate::render::{preview, render_resident};
+pub use crate::io::read_cloud_from;

@@ -5,6 +5,7 @@
 
 mod case;
 mod pictures;
+mod reading;
 mod timing;
 
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ type Operator = fn(&mut Case) -> Result<()>;
 const OPERATORS: &[(&str, Operator)] = &[
     ("render", pictures::render),
     ("project", pictures::project),
+    ("read", reading::read),
 ];
 
 #[derive(Parser)]

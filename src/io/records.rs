@@ -6,10 +6,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::column::{self, Column};
-use super::limits::{require_columns, require_memory, shortfall};
+use super::limits::{cut_short, require_columns, require_memory, shortfall};
 use super::source::{BLOCK, Source};
 use crate::cloud::{Field, Scalar, Values, require_row_limit};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const _: () = assert!(cfg!(target_endian = "little"), "columns are copied to and from little-endian files");
 
@@ -62,6 +62,30 @@ impl Layout {
             Ok(())
         };
         blocks.into_par_iter().with_min_len(4).try_for_each_init(Vec::new, read_block)?;
+        Ok(fields)
+    }
+
+    /// Like [`Self::read`], for a file that holds each column whole before the next.
+    pub fn read_by_column(&self, source: &Source, mut offset: u64, rows: u64) -> Result<Vec<Field>> {
+        let (needed, present) =
+            (rows * self.slots.iter().map(|slot| slot.size() as u64).sum::<u64>(), source.after(offset));
+        if present < needed {
+            return Err(cut_short(format_args!("it declares {needed} bytes of numbers and holds only {present}")));
+        }
+        let mut fields = self.allocate(rows)?;
+        for (slot, field) in self.slots.iter().zip(&mut fields) {
+            let column = field.values.as_bytes_mut();
+            let read_block = |(index, block): (usize, &mut [u8])| {
+                source.fill(offset + (index * BLOCK) as u64, block)?;
+                if slot.big_endian {
+                    swap_bytes(block, slot.scalar);
+                }
+                source.advance(block.len());
+                Ok::<_, Error>(())
+            };
+            column.par_chunks_mut(BLOCK).enumerate().try_for_each(read_block)?;
+            offset += column.len() as u64;
+        }
         Ok(fields)
     }
 

@@ -73,14 +73,23 @@ impl<'a> Source<'a> {
         let len = self.after(offset).min(len as u64) as usize;
         match &self.backing {
             Backing::Memory(bytes) => Ok(&bytes[offset.min(self.len) as usize..][..len]),
-            Backing::File(file) => {
+            Backing::File(_) => {
                 if buffer.len() < len {
                     *buffer = vec![0; len];
                 }
-                read_at(file, offset, &mut buffer[..len]).map_err(|error| Error::reading(self.path, error))?;
+                self.fill(offset, &mut buffer[..len])?;
                 Ok(&buffer[..len])
             }
         }
+    }
+
+    /// Fills `out` from `offset` on. The caller has made sure that the file is long enough.
+    pub fn fill(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        match &self.backing {
+            Backing::Memory(bytes) => out.copy_from_slice(&bytes[offset as usize..][..out.len()]),
+            Backing::File(file) => read_at(file, offset, out).map_err(|error| Error::reading(self.path, error))?,
+        }
+        Ok(())
     }
 
     /// A copy of exactly `len` bytes, which belong to `part` of the file.

@@ -6,7 +6,7 @@ use super::header::{Header, Member};
 use crate::cloud::{Field, Scalar, Values, require_row_limit};
 use crate::error::{Error, Result};
 use crate::io::column::scalar_of;
-use crate::io::limits::{MAX_COLUMNS, MAX_HEADER, cut_short, damaged, require_columns, require_memory};
+use crate::io::limits::{MAX_COLUMNS, MAX_HEADER, damaged, require_columns};
 use crate::io::records::Layout;
 use crate::io::source::Source;
 use crate::io::text;
@@ -54,7 +54,7 @@ pub(super) fn from_source(source: &Source) -> Result<Array> {
         }
     }
     let mut fields = if header.fortran_order && columns > 1 {
-        read_by_column(source, header.offset, rows, &layout)?
+        layout.read_by_column(source, header.offset, rows)?
     } else {
         layout.read(source, header.offset, rows)?
     };
@@ -88,21 +88,6 @@ fn table_shape(header: &Header) -> Result<(u64, usize)> {
     require_row_limit(rows)?;
     require_columns(columns)?;
     Ok((rows, columns as usize))
-}
-
-fn read_by_column(source: &Source, offset: u64, rows: u64, layout: &Layout) -> Result<Vec<Field>> {
-    let (needed, present) = (rows * layout.size as u64, source.after(offset));
-    if present < needed {
-        return Err(cut_short(format_args!("it declares {needed} bytes of numbers and holds only {present}")));
-    }
-    require_memory(rows, layout.size)?;
-    let mut fields = Vec::new();
-    for slot in &layout.slots {
-        let mut column = Layout::default();
-        column.push(&slot.name, slot.scalar, 1, slot.big_endian);
-        fields.extend(column.read(source, offset + rows * slot.offset as u64, rows)?);
-    }
-    Ok(fields)
 }
 
 enum Kind {

@@ -37,13 +37,13 @@ pub fn read(source: &Source, offset: u64, rows: u64, layout: &Layout, padded: &L
         return Err(damaged(format_args!("{packed} compressed bytes cannot unpack to {unpacked}")));
     }
     let mut fields = stored.allocate(rows)?;
-    let mut stream = Stream::new(source, start, start + packed);
-    fields.iter_mut().try_for_each(|field| stream.fill(field.values.as_bytes_mut()))?;
-    if stream.taken < stream.made || stream.offset < stream.end {
-        return Err(corrupt());
+    match Stream::new(source, start, start + packed).fill_all(&mut fields) {
+        // pypcd stores columns that LZF cannot shrink as they are, and says so by giving equal sizes.
+        Err(_) if packed == unpacked => fields = stored.read_by_column(source, start, rows)?,
+        outcome => outcome?,
     }
     fields.retain(|field| field.name != PADDING);
-    Ok((fields, stream.end))
+    Ok((fields, start + packed))
 }
 
 fn corrupt() -> Error {
@@ -66,6 +66,11 @@ impl<'a> Stream<'a> {
     fn new(source: &'a Source<'a>, offset: u64, end: u64) -> Self {
         let window = vec![0; HISTORY + BLOCK + MAX_MATCH + MAX_LITERALS];
         Self { source, offset, end, input: Vec::new(), window, made: 0, taken: 0 }
+    }
+
+    fn fill_all(mut self, fields: &mut [Field]) -> Result<()> {
+        fields.iter_mut().try_for_each(|field| self.fill(field.values.as_bytes_mut()))?;
+        if self.taken < self.made || self.offset < self.end { Err(corrupt()) } else { Ok(()) }
     }
 
     fn fill(&mut self, mut out: &mut [u8]) -> Result<()> {
@@ -128,23 +133,29 @@ pub fn write(out: &mut dyn Output, columns: &[Column]) -> io::Result<()> {
     let too_large = |_| io::Error::other("compressed PCD holds at most 4 GB, so use --encoding binary");
     let unpacked = u32::try_from(columns.iter().map(|column| column.rows() * column.size()).sum::<usize>());
     let (unpacked, start) = (unpacked.map_err(too_large)?, out.stream_position()?);
-    out.write_all(&[0; 8])?;
-    // Streams that follow one another are one valid stream, so blocks are packed on all threads.
-    for column in columns {
-        write_blocks(out, column.rows(), BLOCK / column.size(), &|rows| pack(&column.bytes(rows)))?;
+    let mut write_with = |pack: fn(&[u8]) -> Vec<u8>| {
+        out.seek(SeekFrom::Start(start + 8))?;
+        // Streams that follow one another are one valid stream, so blocks are packed on all threads.
+        for column in columns {
+            write_blocks(out, column.rows(), BLOCK / column.size(), &|rows| pack(&column.bytes(rows)))?;
+        }
+        u32::try_from(out.stream_position()? - start - 8).map_err(too_large)
+    };
+    let mut packed = write_with(|bytes| lzf::compress(bytes).unwrap_or_else(|_| literals(bytes)))?;
+    // pypcd would take equal sizes to mean that nothing is packed.
+    if packed == unpacked {
+        packed = write_with(literals)?;
     }
-    let packed = u32::try_from(out.stream_position()? - start - 8).map_err(too_large)?;
     out.seek(SeekFrom::Start(start))?;
     out.write_all(bytemuck::bytes_of(&[packed, unpacked]))
 }
 
-fn pack(bytes: &[u8]) -> Vec<u8> {
-    lzf::compress(bytes).unwrap_or_else(|_| {
-        let mut literals = Vec::with_capacity(bytes.len() + bytes.len().div_ceil(MAX_LITERALS));
-        for run in bytes.chunks(MAX_LITERALS) {
-            literals.push(run.len() as u8 - 1);
-            literals.extend_from_slice(run);
-        }
-        literals
-    })
+/// A stream with no matches.
+fn literals(bytes: &[u8]) -> Vec<u8> {
+    let mut stream = Vec::with_capacity(bytes.len() + bytes.len().div_ceil(MAX_LITERALS));
+    for run in bytes.chunks(MAX_LITERALS) {
+        stream.push(run.len() as u8 - 1);
+        stream.extend_from_slice(run);
+    }
+    stream
 }
