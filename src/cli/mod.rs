@@ -3,6 +3,7 @@
 mod completions;
 mod convert;
 mod demo;
+mod doctor;
 mod frame;
 mod info;
 mod project;
@@ -43,6 +44,7 @@ enum Command {
     Project(project::Project),
     Demo(demo::Demo),
     Report(report::Report),
+    Doctor(doctor::Doctor),
     Completions(completions::Completions),
 }
 
@@ -70,6 +72,7 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
         Command::Project(job) => frame::run(job, globals, recipe),
         Command::Demo(command) => command.run(globals),
         Command::Report(command) => command.run(globals),
+        Command::Doctor(command) => command.run(globals),
         Command::Completions(command) => command.run(Arguments::command()),
     }
 }
