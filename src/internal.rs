@@ -1,8 +1,17 @@
 //! What the benchmarks and tests need beyond the public API. Nothing here is stable.
 
 pub use crate::doctor::{Library, find_libraries};
+pub use crate::geom::Extent;
 pub use crate::gpu::{Buffer, KernelTime, Slice};
 pub use crate::io::parse_pose;
-pub use crate::ops::project::cuda::{Columns as ResidentColumns, project as project_cuda};
-pub use crate::render::{preview, render_resident};
+pub use crate::io::read_boxes_from;
 pub use crate::io::read_cloud_from;
+pub use crate::ops::crop::cuda::assign as crop_cuda;
+pub use crate::ops::iou::cuda::matrix as iou_matrix_cuda;
+pub use crate::ops::nms::Rule as NmsRule;
+pub use crate::ops::nms::cuda::{DeviceScores, suppress as nms_cuda};
+pub use crate::ops::project::cuda::project as project_cuda;
+pub use crate::render::{preview, render_resident};
+pub use crate::spatial::boxes::BoxList;
+pub use crate::spatial::boxes::cuda::DeviceBoxes;
+pub use crate::spatial::columns::Columns as ResidentColumns;

@@ -16,6 +16,7 @@ mod io;
 mod memory;
 mod ops;
 mod render;
+mod spatial;
 
 pub use cloud::{Batch, Boxes, Cloud, Field, Positions, Scalar, Values};
 pub use device::Device;
@@ -23,10 +24,13 @@ pub use error::{Error, ErrorKind, Result};
 pub use geom::Camera;
 pub use geom::{OrientedBox, Point};
 pub use gpu::Gpu;
-pub use io::Calibration;
 pub use io::read_pose;
+pub use io::{BoxFile, BoxReadOptions, Calibration, read_boxes};
 pub use io::{
     Columns, Decimal, Encoding, Format, Loaded, Progress, ReadOptions, WriteOptions, read_cloud, write_cloud,
 };
+pub use ops::crop::{CropOptions, Cropped, crop};
+pub use ops::iou::{IouOptions, Match, iou_aligned, iou_best, iou_matrix};
+pub use ops::nms::{NmsOptions, nms};
 pub use ops::project::{DepthImage, ProjectOptions, Visibility, project};
 pub use render::{Coloring, Picture, RenderOptions, Up, View, render};

@@ -1,5 +1,10 @@
 //! Every test that uses pcproc from outside, in one binary so that it links once.
 
+mod box_commands;
+mod box_cropping;
+mod box_files;
+mod box_overlap;
+mod box_suppression;
 mod depth_images;
 mod cuda_libraries;
 mod device_sort;

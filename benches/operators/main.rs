@@ -3,6 +3,7 @@
 //! A family file holds one function per operator. It loads its inputs from the [`Case`], puts them on the device,
 //! hands the call to [`Case::time`], and gives the result to [`Case::save`].
 
+mod boxes;
 mod case;
 mod pictures;
 mod reading;
@@ -22,6 +23,9 @@ type Operator = fn(&mut Case) -> Result<()>;
 /// Each operator, by the name that a workload's description gives it.
 #[rustfmt::skip]
 const OPERATORS: &[(&str, Operator)] = &[
+    ("iou", boxes::iou),
+    ("nms", boxes::nms),
+    ("inbox", boxes::inbox),
     ("render", pictures::render),
     ("project", pictures::project),
     ("read", reading::read),

@@ -2,10 +2,13 @@
 
 mod completions;
 mod convert;
+mod crop;
 mod demo;
 mod doctor;
 mod frame;
 mod info;
+mod iou;
+mod nms;
 mod project;
 mod render;
 mod report;
@@ -40,6 +43,9 @@ Examples:
 enum Command {
     Info(info::Info),
     Convert(convert::Convert),
+    Iou(iou::Iou),
+    Nms(nms::Nms),
+    Crop(crop::Crop),
     Render(render::Render),
     Project(project::Project),
     Demo(demo::Demo),
@@ -68,6 +74,9 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
     match command {
         Command::Info(job) => frame::run(job, globals, recipe),
         Command::Convert(job) => frame::run(job, globals, recipe),
+        Command::Iou(job) => frame::run(job, globals, recipe),
+        Command::Nms(job) => frame::run(job, globals, recipe),
+        Command::Crop(job) => frame::run(job, globals, recipe),
         Command::Render(job) => frame::run(job, globals, recipe),
         Command::Project(job) => frame::run(job, globals, recipe),
         Command::Demo(command) => command.run(globals),

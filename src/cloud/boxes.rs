@@ -114,6 +114,11 @@ impl Boxes {
         self.labels.as_ref()
     }
 
+    /// The distinct labels, in order of first appearance.
+    pub(crate) fn label_names(&self) -> &[String] {
+        self.labels.as_ref().map_or(&[], |labels| &labels.names)
+    }
+
     fn require_one_each(&self, count: usize, what: &str) -> Result<()> {
         if count == self.len() {
             return Ok(());

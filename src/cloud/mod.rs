@@ -9,7 +9,7 @@ mod summary;
 mod values;
 
 pub use batch::Batch;
-pub use boxes::{BOX_COLUMNS, Boxes, box_number_fault};
+pub use boxes::{BOX_COLUMNS, Boxes, LARGEST_BOX_NUMBER, box_number_fault};
 pub use meaning::{full_scale, plain_name};
 pub use metadata::{LasMetadata, LasRecord, Metadata};
 pub use positions::{Positions, non_finite_warning};

@@ -2,9 +2,12 @@
 
 pub mod angle;
 mod camera;
+pub mod clip;
 mod oriented_box;
 mod point;
+mod solid;
 
 pub use camera::{Camera, Pinhole, require_image_size};
 pub use oriented_box::OrientedBox;
 pub use point::{Bounds, Point, distance_squared, is_finite};
+pub use solid::{Extent, Solid};

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use nalgebra::{Matrix3, Matrix3x4, Matrix4};
 
+use super::source::Source;
+use super::text::decode;
 use crate::error::{Error, Result};
 use crate::geom::Camera;
 
@@ -27,16 +29,20 @@ impl Calibration {
     /// Reads a file of lines such as `Tr_velo_to_cam: 7.5e-03 ...`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let unreadable = |error| Error::reading(path, error);
-        if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE {
-            return Err(Error::input("is too large for a calibration", WAY_OUT).in_file(path));
-        }
-        Self::parse(&std::fs::read(path).map_err(unreadable)?, path).map_err(|error| error.in_file(path))
+        let source = Source::open(path)?;
+        let bytes = match source.len() {
+            len @ ..LARGEST_FILE => source.exactly(0, len as usize, "its text"),
+            _ => Err(Error::input("is too large for a calibration", WAY_OUT)),
+        };
+        bytes.and_then(|bytes| Self::parse(&bytes, path)).map_err(|error| error.in_file(path))
     }
 
-    pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let text = String::from_utf8_lossy(bytes);
-        let entries = Entries(text.lines().zip(1..).filter_map(|(line, number)| Entry::of(line, number)).collect());
+    /// Reads `bytes` as if they were the file at `path`.
+    #[doc(hidden)]
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let text = decode::to_string(bytes).replace("\r\n", "\n");
+        let entries =
+            Entries(text.split(['\r', '\n']).zip(1..).filter_map(|(line, number)| Entry::of(line, number)).collect());
 
         let lidar = entries.rigid_motion()?;
         let rectification = match entries.numbers::<9>(&RECTIFICATION_KEYS)? {

@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod bin;
+mod boxes;
 mod calibration;
 mod column;
 pub mod depth;
@@ -25,6 +26,7 @@ pub mod text;
 
 use std::path::Path;
 
+pub use boxes::{BOX_EXTENSIONS, BoxFile, BoxReadOptions, read_boxes, read_boxes_from};
 pub use calibration::Calibration;
 pub use format::{Format, split_name};
 pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOptions};

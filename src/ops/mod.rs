@@ -1,5 +1,8 @@
 //! The operators. Each folder validates in `mod.rs`, then runs `cpu.rs` or `cuda.rs`.
 
+pub mod crop;
+pub mod iou;
+pub mod nms;
 pub mod project;
 
 use crate::device::Device;
@@ -9,4 +12,5 @@ use crate::error::Result;
 pub type SelfTest = fn(&Device) -> Result<Vec<u8>>;
 
 /// What `doctor` runs on each GPU and compares with the CPU.
-pub const SELF_TESTS: &[(&str, SelfTest)] = &[("project", project::self_test)];
+pub const SELF_TESTS: &[(&str, SelfTest)] =
+    &[("iou", iou::self_test), ("nms", nms::self_test), ("crop", crop::self_test), ("project", project::self_test)];

@@ -2,6 +2,7 @@
 //!
 //! A command implements [`Job`] and gets all of that from [`run`].
 
+mod boxes;
 mod claims;
 mod clouds;
 pub mod console;
@@ -17,6 +18,7 @@ mod spec;
 mod tally;
 mod task;
 
+pub use boxes::{BoxInput, read_boxes};
 pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use exit::{Exit, handle_signals, wait_if_ending};
 pub use job::{Job, milliseconds};

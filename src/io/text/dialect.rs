@@ -114,7 +114,7 @@ pub(super) fn is_grouped(whole: &[u8], mark: u8) -> bool {
 }
 
 /// Whether a line holds no data: it is blank, a comment, or a spreadsheet's row of empty cells.
-pub(super) fn is_filler(line: &[u8]) -> bool {
+pub fn is_filler(line: &[u8]) -> bool {
     comment(line).is_some() || trim(line).iter().all(|byte| b" \t,;|\"\x1a".contains(byte))
 }
 

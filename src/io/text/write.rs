@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::cloud::Values;
+use crate::cloud::{Field, Values};
 use crate::io::column::{Column, write_blocks};
 
 const NUMBERS_PER_BLOCK: usize = 1 << 15;
@@ -32,6 +32,11 @@ pub fn write_rows(out: &mut dyn Write, columns: &[Column], separator: u8, digits
         }
         text
     })
+}
+
+/// Writes `fields` with commas between the numbers, and no header.
+pub fn write_csv(out: &mut dyn Write, fields: &[Field]) -> io::Result<()> {
+    write_rows(out, &fields.iter().map(Column::from).collect::<Vec<_>>(), b',', Digits::OfType)
 }
 
 fn push_number(text: &mut Vec<u8>, values: &Values, index: usize, digits: Digits) {

@@ -1,36 +1,12 @@
 //! Projection and the occlusion filter on the GPU.
 
 use super::{ProjectOptions, Visibility};
-use crate::cloud::{Cloud, Values};
 use crate::error::Result;
 use crate::geom::Camera;
 use crate::gpu::{Argument, Buffer, Gpu, Grid, Module, module};
+use crate::spatial::columns::Columns;
 
 static KERNELS: Module = module!("project");
-
-/// A cloud's x, y and z on the device, in a type that holds them exactly.
-pub enum Columns {
-    /// As stored.
-    Single([Buffer<f32>; 3]),
-    /// Widened from any other type.
-    Double([Buffer<f64>; 3]),
-}
-
-impl Columns {
-    /// Copies the coordinates of `cloud` to the device.
-    pub fn upload(gpu: &Gpu, cloud: &Cloud) -> Result<Self> {
-        let widen = |values: &Values| match values {
-            Values::F64(numbers) => gpu.upload(numbers),
-            _ => gpu.upload(&values.to_f64()),
-        };
-        Ok(match cloud.coordinates().map(|field| &field.values) {
-            [Values::F32(x), Values::F32(y), Values::F32(z)] => {
-                Self::Single([gpu.upload(x)?, gpu.upload(y)?, gpu.upload(z)?])
-            }
-            [x, y, z] => Self::Double([widen(x)?, widen(y)?, widen(z)?]),
-        })
-    }
-}
 
 /// The depth of every pixel, for valid options.
 pub fn project(gpu: &Gpu, columns: &Columns, camera: &Camera, options: &ProjectOptions) -> Result<Buffer<f32>> {

@@ -1,0 +1,139 @@
+// Oriented boxes. Every f64 operation here repeats one in src/geom/ (angle.rs, solid.rs, clip.rs) in the same order,
+// which is why both devices give the same bits. Those files explain the geometry.
+#pragma once
+#include "common.cuh"
+
+struct OrientedBox {
+    double center[3], size[3], heading;
+};
+
+struct alignas(16) Solid {
+    double center[3], half[3], sin, cos;
+};
+
+enum Extent : u32 { VOLUME, FOOTPRINT, GROWN };
+
+// Boxes as an operator sees them: `count` of them, in the order of `rows`. `rows` and `labels` may be null.
+struct BoxList {
+    const OrientedBox* shapes;
+    const u32* labels;
+    const u32* rows;
+    double margin;
+    u32 count;
+    Extent extent;
+
+    __device__ u32 row(u32 index) const { return rows ? rows[index] : index; }
+    __device__ u32 label(u32 index) const { return labels ? labels[row(index)] : 0; }
+    __device__ const OrientedBox& shape(u32 index) const { return shapes[row(index)]; }
+};
+
+__device__ inline void sin_cos(double angle, double& sine, double& cosine) {
+    constexpr double ROUNDER = 3ull << 51;
+    double rounded = angle * 0.6366197723675814 + ROUNDER, quarters = rounded - ROUNDER;
+    u32 quadrant = (u32)__double_as_longlong(rounded);
+    double rest =
+        ((angle - quarters * 1.5707963267341256) - quarters * 6.077100506303966e-11) - quarters * 2.0222662487959506e-21;
+    if (quarters != 0.0 && fabs(rest) < 3e-16) rest = 0.0;
+
+    double square = rest * rest, s = 1.0, c = 1.0;
+#pragma unroll
+    for (int term = 8; term >= 1; term--) {
+        s = 1.0 - s * (square * (1.0 / (2 * term * (2 * term + 1))));
+        c = 1.0 - c * (square * (1.0 / (2 * term * (2 * term - 1))));
+    }
+    s *= rest;
+
+    sine = quadrant & 1 ? c : s;
+    cosine = quadrant & 1 ? -s : c;
+    if (quadrant & 2) sine = -sine, cosine = -cosine;
+}
+
+__device__ inline Solid solid_of(const BoxList& boxes, u32 index) {
+    const OrientedBox& shape = boxes.shape(index);
+    Solid solid;
+    for (int axis = 0; axis < 3; axis++) {
+        solid.center[axis] = shape.center[axis];
+        solid.half[axis] = shape.size[axis] * 0.5 + boxes.margin;
+    }
+    if (boxes.extent == FOOTPRINT) solid.center[2] = 0.0, solid.half[2] = 0.5;
+    sin_cos(shape.heading, solid.sin, solid.cos);
+    return solid;
+}
+
+__device__ inline void to_local(const Solid& solid, double x, double y, double& along, double& across) {
+    double dx = x - solid.center[0], dy = y - solid.center[1];
+    along = dx * solid.cos + dy * solid.sin;
+    across = dy * solid.cos - dx * solid.sin;
+}
+
+__device__ inline bool contains(const Solid& solid, const double point[3]) {
+    double along, across;
+    to_local(solid, point[0], point[1], along, across);
+    return (fabs(along) <= solid.half[0]) & (fabs(across) <= solid.half[1]) &
+           (fabs(point[2] - solid.center[2]) <= solid.half[2]);
+}
+
+__device__ inline double footprint(const Solid& solid) { return (solid.half[0] * solid.half[1]) * 4.0; }
+__device__ inline double volume(const Solid& solid) { return footprint(solid) * (solid.half[2] * 2.0); }
+
+__device__ inline double lesser(double a, double b) { return a < b ? a : b; }
+__device__ inline double greater(double a, double b) { return a > b ? a : b; }
+__device__ inline double clamp(double value, double low, double high) { return lesser(greater(value, low), high); }
+
+struct Edge {
+    double step[2], per_step[2], length;
+
+    __device__ double area_under(double x, double y, const Solid& frame) const {
+        double reach = frame.half[0], width = frame.half[1];
+        double first = clamp((-reach - x) * per_step[0], 0.0, length);
+        double last = clamp((reach - x) * per_step[0], 0.0, length);
+        double enter = clamp((-width - y) * per_step[1], first, last);
+        double leave = clamp((width - y) * per_step[1], first, last);
+        double middle = y + step[1] * ((enter + leave) * 0.5);
+        return step[0] * ((leave - enter) * middle + ((last - leave) - (enter - first)) * width);
+    }
+};
+
+__device__ inline double shared_footprint(const Solid& frame, const Solid& other) {
+    constexpr double FLATTEST = 1e-200;
+    double x, y;
+    to_local(frame, other.center[0], other.center[1], x, y);
+    double sin = other.sin * frame.cos - other.cos * frame.sin, cos = other.cos * frame.cos + other.sin * frame.sin;
+    if ((sin < 0.0) != (cos < 0.0)) y = -y;
+    sin = fabs(sin), cos = fabs(cos);
+
+    double length = frame.half[0], width = frame.half[1], along = other.half[0], across = other.half[1];
+    double reach_x = along * cos + across * sin, reach_y = along * sin + across * cos;
+    bool apart = (fabs(x) >= length + reach_x) | (fabs(y) >= width + reach_y) |
+                 (fabs(x * cos + y * sin) >= along + (length * cos + width * sin)) |
+                 (fabs(y * cos - x * sin) >= across + (length * sin + width * cos));
+    if (apart) return 0.0;
+
+    double left_x = x - reach_x, left_y = y + (across * cos - along * sin), skew = along * cos - across * sin;
+    double per_sin = 1.0 / greater(sin, FLATTEST), per_cos = 1.0 / greater(cos, FLATTEST);
+    Edge rising = {{cos, sin}, {per_cos, per_sin}, along * 2.0};
+    Edge falling = {{sin, cos}, {per_sin, per_cos}, across * 2.0};
+    double area = (rising.area_under(left_x, left_y, frame) - rising.area_under(x - skew, y - reach_y, frame)) +
+                  (falling.area_under(left_x, -left_y, frame) - falling.area_under(x + skew, -(y + reach_y), frame));
+    return lesser(area, footprint(frame));
+}
+
+__device__ inline bool before(double a, double b, bool on_a_tie) { return (a < b) | ((a == b) & on_a_tie); }
+
+__device__ inline bool goes_first(const Solid& a, const Solid& b) {
+    bool by_shape = before(a.half[0], b.half[0], before(a.sin, b.sin, a.cos <= b.cos));
+    bool by_place = before(a.center[0], b.center[0], before(a.center[1], b.center[1], by_shape));
+    return before(footprint(a), footprint(b), by_place);
+}
+
+__device__ inline float iou(Solid frame, Solid other) {
+    if (!goes_first(frame, other)) {
+        Solid first = other;
+        other = frame;
+        frame = first;
+    }
+    double own = frame.half[2], others = other.half[2];
+    double height = lesser((own + others) - fabs(frame.center[2] - other.center[2]), lesser(own, others) * 2.0);
+    double area = shared_footprint(frame, other), shared = area * height;
+    return area > 0.0 && shared > 0.0 ? (float)(shared / ((volume(frame) + volume(other)) - shared)) : 0.0f;
+}

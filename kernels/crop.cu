@@ -1,0 +1,79 @@
+// Points in boxes.
+#include "box_tree.cuh"
+
+constexpr u32 THREADS = 128, WARPS = THREADS / 32;
+
+struct Columns {
+    const void* axes[3];
+};
+
+struct alignas(16) Place {
+    u32 bits[3];
+};
+
+__device__ inline float plan_size(const Region& region) {
+    return (from_ordered_bits(region.max[0]) - from_ordered_bits(region.min[0])) +
+           (from_ordered_bits(region.max[1]) - from_ordered_bits(region.min[1]));
+}
+
+__device__ inline bool holds_any(const Region& region, const Place places[32]) {
+    bool any = false;
+#pragma unroll 4
+    for (u32 i = 0; i < 32; i++) {
+        bool inside = true;
+        for (int axis = 0; axis < 3; axis++) {
+            inside &= places[i].bits[axis] - region.min[axis] <= region.max[axis] - region.min[axis];
+        }
+        any |= inside;
+    }
+    return any;
+}
+
+// A lane owns a point, and a warp searches the tree once for its 32 points. The columns hold f64 if `wide`, else
+// f32. `counts` starts at zero. A point's owner is the lowest box that holds it, or NO_ROW.
+extern "C" __global__ void __launch_bounds__(THREADS) crop_assign(
+    Columns columns, u32 wide, u32 count, BoxTree tree, u32* owners, u32* counts) {
+    __shared__ SlotQueue queues[WARPS];
+    __shared__ Place all_places[WARPS][32];
+    __shared__ Solid all_solids[WARPS][32];
+    __shared__ u32 all_rows[WARPS][32];
+    u32 warp = threadIdx.x >> 5, own = min(thread_id(), count - 1);
+    Place* places = all_places[warp];
+    Solid* solids = all_solids[warp];
+    u32* rows = all_rows[warp];
+
+    // Rounding keeps order, so a point inside a box rounds to within that box's region.
+    double point[3];
+    Region region = {};
+    bool takes_part = thread_id() < count;
+    for (int axis = 0; axis < 3; axis++) {
+        point[axis] = wide ? ((const double*)columns.axes[axis])[own] : ((const float*)columns.axes[axis])[own];
+        float rounded = (float)point[axis];
+        takes_part &= rounded == rounded;
+        places[lane_id()].bits[axis] = region.min[axis] = region.max[axis] = ordered_bits(rounded);
+    }
+    __syncwarp();
+    region = warp_union(takes_part ? region : no_region());
+    float spread = plan_size(region);
+
+    u32 owner = NO_ROW;
+    // Points in scan order lie close together. The bounds of scattered ones say little, so each is tested.
+    auto meets = [&](const Region& other) {
+        return meet(region, other) && (spread <= 2.0f * plan_size(other) || holds_any(other, places));
+    };
+    search(tree, queues[warp], meets, [](u32) { return true; }, [&](u32 slot) {
+        if (slot != NO_ROW) solids[lane_id()] = tree.solids[slot], rows[lane_id()] = tree.indices[slot];
+        u32 boxes = __popc(__ballot_sync(ALL_LANES, slot != NO_ROW)), held = 0;
+        __syncwarp();
+#pragma unroll 4
+        for (u32 box = 0; box < boxes; box++) {
+            bool inside = takes_part & contains(solids[box], point);
+            owner = min(owner, inside ? rows[box] : NO_ROW);
+            u32 points = __ballot_sync(ALL_LANES, inside);
+            if (lane_id() == box) held = points;
+        }
+        if (held) atomicAdd(&counts[rows[lane_id()]], (u32)__popc(held));
+        return true;
+    });
+    if (thread_id() < count) owners[own] = owner;
+}

@@ -1,0 +1,97 @@
+// Greedy non-maximum suppression, with no table of pairs and no help from the host.
+//
+// A box is kept unless it overlaps a kept box of a better rank. Warps take boxes in order of rank, find the better
+// boxes that they overlap, and wait for the verdicts on those. Every box waited for is already held by a running warp,
+// and the best undecided box waits for none, so the pass always ends, with the sequential result.
+#include "box_tree.cuh"
+
+constexpr u32 THREADS = 256, WARPS = THREADS / 32;
+
+enum Verdict : u32 { UNDECIDED, KEPT, DROPPED };
+
+// Keys that rise as scores fall. A thread owns a row. With `bits` of 32, every score is an exact f32.
+extern "C" __global__ void __launch_bounds__(THREADS) nms_keys(
+    const double* __restrict__ scores, u32 count, u32 bits, u64* keys, u32* rows) {
+    u32 row = thread_id();
+    if (row >= count) return;
+    // Adding zero turns -0 into 0.
+    double score = scores[row] + 0.0;
+    u64 wide = (u64)__double_as_longlong(score);
+    keys[row] = bits == 32 ? ~ordered_bits((float)score) : score < 0.0 ? wide : wide ^ ~0ull >> 1;
+    rows[row] = row;
+}
+
+// What a warp knows about the box that it is deciding. All lanes hold the same.
+struct Candidate {
+    const BoxTree& tree;
+    volatile u32* verdicts;
+    u32* queue;
+    float threshold;
+    u32 rank;
+    Solid solid;
+    Region region;
+
+    // Among the boxes whose ranks pass `wants`, calls `found` on all lanes with the rank of one that this box overlaps,
+    // or NO_ROW, until `found` returns false.
+    template <class Wants, class Found>
+    __device__ bool for_overlapping(Wants wants, Found found) const {
+        return search(
+            tree, queue, [&](const Region& other) { return meet(region, other); },
+            [&](u32 slot) { return wants(tree.indices[slot]); },
+            [&](u32 slot) {
+                return found(slot != NO_ROW && iou(solid, tree.solids[slot]) > threshold ? tree.indices[slot] : NO_ROW);
+            });
+    }
+
+    __device__ bool survives() const {
+        return for_overlapping([&](u32 other) { return other < rank && verdicts[other] != DROPPED; }, [&](u32 other) {
+            for (;; spin_pause()) {
+                u32 verdict = other == NO_ROW ? DROPPED : verdicts[other], own = verdicts[rank];
+                if (__any_sync(ALL_LANES, verdict == KEPT || own == DROPPED)) return false;
+                if (!__any_sync(ALL_LANES, verdict == UNDECIDED)) return true;
+                if (verdict == DROPPED) other = NO_ROW;
+            }
+        });
+    }
+
+    // They would find this box themselves, but this way most of a crowd never searches.
+    __device__ void drop_worse_boxes() const {
+        for_overlapping([&](u32 other) { return other > rank && verdicts[other] == UNDECIDED; }, [&](u32 other) {
+            if (other != NO_ROW) verdicts[other] = DROPPED;
+            return true;
+        });
+    }
+};
+
+// `ranked` lists the boxes by rank, and `tree` is over that list. `verdicts` has a word per rank, and `flags` one more,
+// which serves as the ticket; all start at zero. The flag of each kept rank becomes 1.
+extern "C" __global__ void __launch_bounds__(THREADS, 2) nms_decide(
+    BoxList ranked, BoxTree tree, float threshold, volatile u32* verdicts, u32* flags) {
+    __shared__ SlotQueue queues[WARPS];
+    for (;;) {
+        u32 rank = __shfl_sync(ALL_LANES, lane_id() == 0 ? atomicAdd(&flags[ranked.count], 1u) : 0u, 0);
+        if (rank >= ranked.count) return;
+        if (__any_sync(ALL_LANES, verdicts[rank] == DROPPED)) continue;
+
+        Solid solid = solid_of(ranked, rank);
+        Region region = region_of(solid, ranked.label(rank), ranked.extent);
+        Candidate candidate = {tree, verdicts, queues[threadIdx.x >> 5], threshold, rank, solid, region};
+        bool kept = candidate.survives();
+        if (lane_id() == 0) verdicts[rank] = kept ? KEPT : DROPPED, flags[rank] = kept;
+        if (kept) candidate.drop_worse_boxes();
+    }
+}
+
+// Writes how many boxes are kept, then their rows, up to `most`. A thread owns a rank.
+// `places` is the exclusive sum of the flags, or null if every box is kept.
+extern "C" __global__ void __launch_bounds__(THREADS) nms_collect(
+    const u32* __restrict__ rows, const u32* __restrict__ places, u32 count, u32 most, u32* kept) {
+    u32 rank = thread_id();
+    if (rank > count) return;
+    u32 place = places ? places[rank] : rank;
+    if (rank == count) {
+        kept[0] = min(place, most);
+    } else if (place < most && (!places || places[rank + 1] > place)) {
+        kept[1 + place] = rows[rank];
+    }
+}

@@ -1,0 +1,44 @@
+//! The flags for reading box files, and doing so on a task's behalf.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::task::Task;
+use crate::error::Result;
+use crate::io::{self, BoxFile, BoxReadOptions, Calibration, Decimal};
+
+const HEADING: &str = "Box files";
+
+/// The flags of a command that reads nothing but boxes.
+#[derive(Args)]
+pub struct BoxInput {
+    /// The KITTI calibration, or a folder of them, for boxes in KITTI label or result files
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    pub calib: Option<PathBuf>,
+
+    /// The decimal mark of a text file whose numbers could be read either way
+    #[arg(long, value_name = "point|comma", help_heading = HEADING)]
+    decimal: Option<Decimal>,
+}
+
+impl BoxInput {
+    /// Reads the task's input, or its second file for an argument that was given to `Spec::paired`.
+    pub fn read(&self, task: &mut Task, argument: Option<&Path>) -> Result<BoxFile> {
+        read_boxes(task, argument, self.calib.as_deref(), self.decimal)
+    }
+}
+
+/// Like [`BoxInput::read`], for a command with its own `--calib` and `--decimal`.
+pub fn read_boxes(
+    task: &mut Task,
+    argument: Option<&Path>,
+    calib: Option<&Path>,
+    decimal: Option<Decimal>,
+) -> Result<BoxFile> {
+    let path = argument.map_or_else(|| task.input().to_owned(), |argument| task.paired(argument));
+    let calibration = calib.map(|calib| Calibration::read(task.paired(calib))).transpose()?;
+    let file = io::read_boxes(&path, &BoxReadOptions { calibration, decimal })?;
+    task.warn_about(&path, file.warnings().iter().cloned());
+    Ok(file)
+}

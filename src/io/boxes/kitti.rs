@@ -1,0 +1,49 @@
+//! KITTI label and result files, whose boxes stand in the rectified camera's frame.
+
+use std::f64::consts::FRAC_PI_2;
+
+use nalgebra::{Matrix4, Vector4};
+
+use super::columns::{Columns, Name};
+
+const NAMES: [&str; 16] = [
+    "type",
+    "truncated",
+    "occluded",
+    "alpha",
+    "bbox_left",
+    "bbox_top",
+    "bbox_right",
+    "bbox_bottom",
+    "height",
+    "width",
+    "length",
+    "x",
+    "y",
+    "z",
+    "rotation_y",
+    "score",
+];
+const ROTATION: usize = 14;
+
+/// Labels have 15 columns, and results add a score.
+pub fn has_width(width: usize) -> bool {
+    matches!(width, 15 | 16)
+}
+
+/// Whether a header is that of a KITTI file which has been through a spreadsheet.
+pub fn is_header(names: &[String]) -> bool {
+    has_width(names.len()) && ["rotationy", "roty", "ry"].contains(&Name::of(&names[ROTATION]).word.as_str())
+}
+
+pub fn columns(width: usize) -> Columns {
+    let names = NAMES[..width].iter().map(|&name| name.to_owned()).collect();
+    let score = (width == NAMES.len()).then_some(width - 1);
+    Columns { names, shape: [11, 12, 13, 10, 9, 8, ROTATION], score, label: Some(0), degrees: false }
+}
+
+/// From the middle of the bottom face and a turn about the camera's y, which points down, as OpenPCDet converts them.
+pub fn to_lidar([x, y, z, length, width, height, rotation]: [f64; 7], camera_to_lidar: &Matrix4<f64>) -> [f64; 7] {
+    let bottom = camera_to_lidar * Vector4::new(x, y, z, 1.0);
+    [bottom.x, bottom.y, bottom.z + height / 2.0, length, width, height, -rotation - FRAC_PI_2]
+}

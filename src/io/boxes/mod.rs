@@ -1,0 +1,137 @@
+//! Box files: text tables, KITTI labels and results, and NPY arrays.
+
+mod array;
+mod columns;
+mod kitti;
+mod table;
+mod write;
+
+use std::path::Path;
+
+use super::source::Source;
+use super::text::decode;
+use super::{Calibration, Decimal, npy};
+use crate::cloud::Boxes;
+use crate::error::{Error, Result};
+use crate::memory;
+use array::ArrayRows;
+use columns::Columns;
+use table::TextRows;
+
+/// The extensions that [`BoxFile::write_rows`] knows.
+pub const BOX_EXTENSIONS: &[&str] = &["csv", "txt", "tsv", "npy"];
+
+/// How to read boxes. The default suits everything but KITTI files.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BoxReadOptions {
+    /// Takes KITTI labels and results from the camera's frame to the lidar's. Other files ignore it.
+    pub calibration: Option<Calibration>,
+    /// The decimal mark of a text file whose numbers could be read either way.
+    pub decimal: Option<Decimal>,
+}
+
+/// The boxes of a file, with its rows as they were written, so that some of them can be written again.
+#[derive(Debug)]
+pub struct BoxFile {
+    boxes: Boxes,
+    warnings: Vec<String>,
+    columns: Columns,
+    rows: Rows,
+}
+
+#[derive(Debug)]
+enum Rows {
+    Text(TextRows),
+    Array(ArrayRows),
+}
+
+/// Reads CSV or other text, NPY, or KITTI labels. The content decides which. `DontCare` rows are skipped.
+///
+/// ```no_run
+/// use pcproc::{BoxReadOptions, Device, NmsOptions, nms, read_boxes};
+///
+/// let file = read_boxes("proposals.csv".as_ref(), &BoxReadOptions::default())?;
+/// let kept = nms(&Device::Cpu, file.boxes(), &NmsOptions::default())?;
+/// file.write_rows("kept.csv".as_ref(), &kept)?;
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn read_boxes(path: &Path, options: &BoxReadOptions) -> Result<BoxFile> {
+    let source = Source::open(path)?;
+    let fits = memory::require(2 * u128::from(source.len()), "its boxes", "split the file");
+    let bytes = fits.and_then(|()| source.exactly(0, source.len() as usize, "its boxes"));
+    read_boxes_from(bytes.map_err(|error| error.in_file(path))?, path, options)
+}
+
+/// Reads `bytes` as if they were the file at `path`.
+pub fn read_boxes_from(bytes: Vec<u8>, path: &Path, options: &BoxReadOptions) -> Result<BoxFile> {
+    let extension = extension_of(path);
+    let file = if bytes.starts_with(npy::MAGIC) || extension == "npy" {
+        npy::read_from(&bytes, path).and_then(array::read)
+    } else {
+        into_text(bytes).and_then(|text| table::read(text, extension, options))
+    };
+    let mut file = file.map_err(|error| error.in_file(path))?;
+    file.warnings.extend(degrees_warning(&file.boxes));
+    Ok(file)
+}
+
+impl BoxFile {
+    /// The boxes. Those of a KITTI file are in the lidar's frame.
+    pub fn boxes(&self) -> &Boxes {
+        &self.boxes
+    }
+
+    /// The boxes, without the memory that the file's rows take.
+    pub fn into_boxes(self) -> Boxes {
+        self.boxes
+    }
+
+    /// What was skipped or guessed.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Says where the scores should have been, if there are none.
+    pub(crate) fn require_scores(&self) -> Result<()> {
+        if self.boxes.scores().is_some() || self.boxes.is_empty() {
+            return Ok(());
+        }
+        let place = match &self.rows {
+            Rows::Text(text) => format!("line {}", text.first_line),
+            Rows::Array(_) => "row 0".to_owned(),
+        };
+        let cause = format!("{place}, column {} (score): the boxes have no score", self.columns.names.len() + 1);
+        Err(Error::input(cause, "add a column named score, or without a header put it after the box's numbers"))
+    }
+}
+
+fn extension_of(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Takes over the memory of plain UTF-8, which may be most of what a command needs.
+fn into_text(bytes: Vec<u8>) -> Result<String> {
+    let is_plain = !decode::is_utf16(&bytes) && decode::without_bom(&bytes).len() == bytes.len();
+    let text = match is_plain {
+        true => String::from_utf8(bytes).unwrap_or_else(|error| decode::to_string(error.as_bytes()).into_owned()),
+        false => decode::to_string(&bytes).into_owned(),
+    };
+    if text.contains('\0') {
+        return Err(Error::input("is neither text nor NPY", "save the boxes as CSV or NPY"));
+    }
+    Ok(text)
+}
+
+fn degrees_warning(boxes: &Boxes) -> Option<String> {
+    let largest = boxes.shapes().iter().map(|shape| shape.heading.abs()).fold(0.0, f64::max);
+    (25.0..=360.0).contains(&largest).then(|| {
+        format!("headings reach {largest} and were read as radians; if they are degrees, name the column heading_deg")
+    })
+}
+
+/// The one spelling of a label that is a number, so that `1` in a table is `1.0` in an array.
+fn numeric_label(number: f64) -> Option<String> {
+    // Past 2⁵³, different whole numbers can round to one.
+    (number.abs() < (1u64 << 53) as f64).then(|| (number + 0.0).to_string())
+}

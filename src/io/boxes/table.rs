@@ -1,0 +1,179 @@
+//! Boxes from a text table.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use nalgebra::Matrix4;
+use rayon::prelude::*;
+
+use super::columns::{Columns, ORDER};
+use super::{BoxFile, BoxReadOptions, Rows, kitti, numeric_label};
+use crate::cloud::{Boxes, box_number_fault};
+use crate::error::{Error, Result};
+use crate::io::limits::{MAX_COLUMNS, excerpt};
+use crate::io::text::{Dialect, Row, Table, is_filler};
+
+const ROWS_PER_TASK: usize = 2048;
+
+#[derive(Debug)]
+pub struct TextRows {
+    pub text: String,
+    /// The length of the titles, comments and header above the first row.
+    pub preamble: usize,
+    /// Each box's line within `text`.
+    pub spans: Vec<Range<usize>>,
+    pub first_line: usize,
+    pub dialect: Dialect,
+    /// In lower case. Rows written under the same one stay as they are.
+    pub extension: String,
+}
+
+pub fn read(text: String, extension: String, options: &BoxReadOptions) -> Result<BoxFile> {
+    let table = Table::parse(&text, options.decimal, &Columns::are_named_by)?;
+    let mut rows: Vec<Row> = table.rows().collect();
+    let mut warnings = Vec::from_iter(skipped_line(&table, rows.is_empty())?);
+    let reader = Reader::new(&table, &rows, options, &mut warnings)?;
+    rows.retain(|row| !reader.is_dont_care(row));
+    let boxes = reader.boxes(&rows)?;
+
+    let start = |row: &Row| row.text.as_ptr().addr() - text.as_ptr().addr();
+    let spans = rows.iter().map(|row| start(row)..start(row) + row.text.len()).collect();
+    let (preamble, first_line) = (table.preamble().len(), rows.first().map_or(1, |row| row.line));
+    let Reader { dialect, columns, .. } = reader;
+    let rows = Rows::Text(TextRows { text, preamble, spans, first_line, dialect, extension });
+    Ok(BoxFile { boxes, warnings, columns, rows })
+}
+
+/// The number of the header's line, if there is one.
+fn header_line(table: &Table) -> Option<usize> {
+    let names = table.header.as_ref()?;
+    let holds_names = |line: &str| names.iter().flat_map(|name| name.split('"')).all(|part| line.contains(part));
+    table.preamble().lines().zip(1..).filter(|(line, _)| holds_names(line)).last().map(|(_, number)| number)
+}
+
+/// A line between the header and the rows is worth a warning. With no rows after it, this is no box file.
+fn skipped_line(table: &Table, is_empty: bool) -> Result<Option<String>> {
+    let mut below_header = table.preamble().lines().zip(1..).skip(header_line(table).unwrap_or(0));
+    let Some((line, number)) = below_header.find(|(line, _)| !is_filler(line.as_bytes())) else { return Ok(None) };
+    let cause = format!("line {number}, {}, is not a box", excerpt(line.as_bytes()));
+    if is_empty {
+        return Err(Error::input(cause, format!("give each line {ORDER}")));
+    }
+    Ok(Some(format!("{cause} and was skipped")))
+}
+
+struct Reader {
+    dialect: Dialect,
+    columns: Columns,
+    /// For a KITTI file.
+    camera_to_lidar: Option<Matrix4<f64>>,
+}
+
+impl Reader {
+    fn new(table: &Table, rows: &[Row], options: &BoxReadOptions, warnings: &mut Vec<String>) -> Result<Self> {
+        let dialect = table.dialect;
+        let first: Vec<&[u8]> = rows.iter().take(1).flat_map(|row| dialect.cells(row.text.as_bytes())).collect();
+        let width = first.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        let is_word = |cell: &[u8]| !cell.is_empty() && dialect.number(cell).is_none();
+        let named = table.header.as_ref().filter(|names| Columns::are_named_by(names));
+
+        let is_kitti = match named {
+            Some(names) => kitti::is_header(names),
+            None => kitti::has_width(width) && (is_word(first[0]) || options.calibration.is_some()),
+        };
+        if is_kitti {
+            let Some(calibration) = &options.calibration else {
+                let line = rows.first().map_or(1, |row| row.line);
+                let cause = format!("line {line}, columns 12 to 15: this KITTI label is in the camera's frame");
+                return Err(Error::input(cause, "give the frame's calibration with --calib"));
+            };
+            let columns = kitti::columns(named.map_or(width, Vec::len));
+            return Ok(Self { dialect, columns, camera_to_lidar: Some(calibration.camera_to_lidar()) });
+        }
+
+        let ends_in_word = |row: &Row| dialect.cells(row.text.as_bytes()).nth(7).is_some_and(is_word);
+        let columns = match named {
+            Some(names) => Columns::by_name(names.clone(), &format!("line {}", header_line(table).unwrap_or(1)))?,
+            None if width == 8 && rows.iter().all(ends_in_word) => Columns::labeled_without_score(),
+            // The first row may lack a label that others have.
+            None => Columns::by_position(if width == 8 { first.len().min(9) } else { width }),
+        };
+        if named.is_none() && table.header.is_some() {
+            warnings.push(format!("the header's names are unknown, so the columns were read as {ORDER}"));
+        }
+        Ok(Self { dialect, columns, camera_to_lidar: None })
+    }
+
+    fn label_cell<'a>(&self, row: &Row<'a>) -> Option<&'a [u8]> {
+        self.dialect.cells(row.text.as_bytes()).nth(self.columns.label?)
+    }
+
+    fn is_dont_care(&self, row: &Row) -> bool {
+        self.label_cell(row).is_some_and(|label| label.eq_ignore_ascii_case(b"DontCare"))
+    }
+
+    fn boxes(&self, rows: &[Row]) -> Result<Boxes> {
+        let (mut shapes, mut scores, mut labels) =
+            (vec![[0.0; 7]; rows.len()], vec![0.0; rows.len()], vec![&[][..]; rows.len()]);
+        let parsed = (rows, &mut shapes, &mut scores, &mut labels).into_par_iter().with_min_len(ROWS_PER_TASK);
+        let faults = parsed.map_init(Vec::new, |cells, (row, shape, score, label)| {
+            cells.clear();
+            cells.extend(self.dialect.cells(row.text.as_bytes()).take(2 * MAX_COLUMNS));
+            self.parse(row.line, cells).map(|parts| (*shape, *score, *label) = parts).err()
+        });
+        if let Some(fault) = faults.find_map_first(|fault| fault) {
+            return Err(fault);
+        }
+
+        let mut boxes = Boxes::new(shapes)?;
+        if self.columns.score.is_some() {
+            boxes = boxes.with_scores(scores)?;
+        }
+        if labels.iter().any(|label| !label.is_empty()) {
+            boxes = boxes.with_labels(labels.iter().map(|cell| self.label(cell)))?;
+        }
+        Ok(boxes)
+    }
+
+    fn label<'a>(&self, cell: &'a [u8]) -> Cow<'a, str> {
+        match std::str::from_utf8(cell) {
+            Ok(word) if word.bytes().all(|byte| byte.is_ascii_alphabetic()) => word.into(),
+            _ => self.dialect.number(cell).and_then(numeric_label).unwrap_or_else(|| Dialect::text(cell)).into(),
+        }
+    }
+
+    /// A row's seven numbers, score and label.
+    fn parse<'a>(&self, line: usize, cells: &[&'a [u8]]) -> Result<([f64; 7], f64, &'a [u8])> {
+        let Columns { names, shape, score, label, .. } = &self.columns;
+        let fault = |place: usize, cause: &str, way_out: &str| {
+            Error::input(format!("line {line}, column {} ({}): {cause}", place + 1, names[place]), way_out)
+        };
+        if let Some(place) = (names.len()..cells.len()).find(|&place| !cells[place].is_empty()) {
+            let cause = format!("line {line}, column {}: the file has only {} columns", place + 1, names.len());
+            return Err(Error::input(cause, "put quotes around a cell that holds the separator, or correct that line"));
+        }
+        let cell = |place: usize| {
+            let way_out = || format!("a box is {ORDER}, and every line needs the same columns");
+            let missing =
+                || fault(place, &format!("missing, because the line has only {} columns", cells.len()), &way_out());
+            cells.get(place).copied().ok_or_else(missing)
+        };
+        // `role` is a place in `BOX_COLUMNS`, or past them for the score.
+        let number = |role: usize, place: usize| {
+            let cell = cell(place)?;
+            let wrong = || fault(place, &format!("{} is not a number", excerpt(cell)), "correct or remove that line");
+            let value = self.dialect.number(cell).ok_or_else(wrong)?;
+            box_number_fault(role, value).map_or(Ok(value), |(cause, way_out)| Err(fault(place, &cause, way_out)))
+        };
+
+        let mut numbers = [0.0; 7];
+        for (role, &place) in shape.iter().enumerate() {
+            numbers[role] = number(role, place)?;
+        }
+        let numbers = match &self.camera_to_lidar {
+            Some(camera_to_lidar) => kitti::to_lidar(numbers, camera_to_lidar),
+            None => self.columns.in_radians(numbers),
+        };
+        Ok((numbers, score.map_or(Ok(0.0), |place| number(7, place))?, label.map_or(Ok(&[][..]), cell)?))
+    }
+}

@@ -1,0 +1,126 @@
+//! Points in boxes on the CPU, a tile of consecutive points at a time.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+use rayon::prelude::*;
+
+use super::NO_BOX;
+use crate::cloud::{Cloud, Number, with_values};
+use crate::geom::{Bounds, Solid};
+use crate::spatial::boxes::BoxList;
+use crate::spatial::boxes::cpu::{BoxTree, Region};
+
+/// Points per tile: one bit each in a `u64`.
+const TILE: usize = 64;
+const TILES_PER_TASK: usize = 32;
+
+/// Above this many boxes near a tile, one search per point is quicker than testing them all.
+const MOST_BOXES_PER_TILE: usize = 256;
+
+/// For each point its lowest box, and for each box its count of points.
+pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<i32>, Vec<u32>) {
+    let tree = BoxTree::new(boxes);
+    let mut owners = vec![NO_BOX; cloud.len()];
+    let counts: Vec<AtomicU32> = (0..boxes.len()).map(|_| AtomicU32::new(0)).collect();
+    let tiles = owners.par_chunks_mut(TILE).enumerate().with_min_len(TILES_PER_TASK);
+    tiles.for_each_init(Default::default, |(slots, held), (tile, owners)| {
+        Tile::load(cloud, tile).find_holders(&tree, slots, held);
+        held.sort_unstable();
+        let mut unowned = u64::MAX;
+        for (row, points) in held.drain(..) {
+            counts[row as usize].fetch_add(points.count_ones(), Ordering::Relaxed);
+            ones(points & unowned).for_each(|point| owners[point] = row as i32);
+            unowned &= !points;
+        }
+    });
+    (owners, counts.into_iter().map(AtomicU32::into_inner).collect())
+}
+
+/// For each box, the rows of all the points that it holds, ascending.
+pub fn members(cloud: &Cloud, boxes: &BoxList, counts: &[u32]) -> Vec<Vec<u32>> {
+    let tree = BoxTree::new(boxes);
+    let mut members: Vec<Vec<u32>> = counts.iter().map(|&count| Vec::with_capacity(count as usize)).collect();
+    let (mut slots, mut held) = (Vec::new(), Vec::new());
+    for tile in 0..cloud.len().div_ceil(TILE) {
+        Tile::load(cloud, tile).find_holders(&tree, &mut slots, &mut held);
+        for (row, points) in held.drain(..) {
+            members[row as usize].extend(ones(points).map(|point| (tile * TILE + point) as u32));
+        }
+    }
+    members
+}
+
+/// The x, y and z of consecutive points, with NaN past the cloud's end.
+struct Tile([[f64; TILE]; 3]);
+
+impl Tile {
+    fn load(cloud: &Cloud, tile: usize) -> Self {
+        let mut axes = [[f64::NAN; TILE]; 3];
+        for (axis, field) in axes.iter_mut().zip(cloud.coordinates()) {
+            with_values!(field.values(), numbers => {
+                axis.iter_mut().zip(&numbers[tile * TILE..]).for_each(|(value, number)| *value = number.to_f64());
+            });
+        }
+        Self(axes)
+    }
+
+    #[inline(always)]
+    fn point(&self, index: usize) -> [f64; 3] {
+        [self.0[0][index], self.0[1][index], self.0[2][index]]
+    }
+
+    /// Adds to `held` each box's row with a bit for each point that it holds. A row may come again, with later points.
+    fn find_holders(&self, tree: &BoxTree, slots: &mut Vec<u32>, held: &mut Vec<(u32, u64)>) {
+        let level = Level::new();
+        let bounds = dispatch!(level, simd => bounds(simd, self));
+        if tree.find_at_most(MOST_BOXES_PER_TILE, &Region::new(bounds, 0), slots) {
+            for &slot in slots.iter() {
+                let points = dispatch!(level, simd => inside(simd, self, &tree.solids[slot as usize]));
+                held.extend((points != 0).then(|| (tree.rows[slot as usize], points)));
+            }
+            return;
+        }
+        for index in 0..TILE {
+            let point = self.point(index);
+            let rounded = point.map(|value| value as f32);
+            tree.find(&Region::new(Bounds { min: rounded, max: rounded }, 0), slots);
+            let holders = slots.iter().filter(|&&slot| tree.solids[slot as usize].contains(point));
+            held.extend(holders.map(|&slot| (tree.rows[slot as usize], 1 << index)));
+        }
+    }
+}
+
+/// Ignores NaN. Rounding keeps order, so a point inside a box rounds to within that box's bounds.
+#[simd]
+fn bounds<S: Simd>(_: S, tile: &Tile) -> Bounds {
+    let mut bounds = Bounds::EMPTY;
+    for (axis, values) in tile.0.iter().enumerate() {
+        let (mut min, mut max) = ([f64::INFINITY; 4], [f64::NEG_INFINITY; 4]);
+        for values in values.as_chunks::<4>().0 {
+            for lane in 0..4 {
+                min[lane] = if values[lane] < min[lane] { values[lane] } else { min[lane] };
+                max[lane] = if values[lane] > max[lane] { values[lane] } else { max[lane] };
+            }
+        }
+        bounds.min[axis] = min.into_iter().fold(f64::INFINITY, f64::min) as f32;
+        bounds.max[axis] = max.into_iter().fold(f64::NEG_INFINITY, f64::max) as f32;
+    }
+    bounds
+}
+
+#[simd]
+fn inside<S: Simd>(_: S, tile: &Tile, solid: &Solid) -> u64 {
+    let mut points = 0;
+    for index in 0..TILE {
+        points |= u64::from(solid.contains(tile.point(index))) << index;
+    }
+    points
+}
+
+/// The places of the set bits.
+fn ones(bits: u64) -> impl Iterator<Item = usize> {
+    let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
+    std::iter::successors(Some(bits).filter(|&bits| bits != 0), rest).map(|bits| bits.trailing_zeros() as usize)
+}

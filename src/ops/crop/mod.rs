@@ -1,0 +1,116 @@
+//! Which points lie in which boxes.
+
+mod cpu;
+pub mod cuda;
+
+use rayon::prelude::*;
+
+use crate::cloud::{Boxes, Cloud, LARGEST_BOX_NUMBER};
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+use crate::geom::Extent;
+use crate::memory;
+use crate::spatial::boxes::cuda::DeviceBoxes;
+use crate::spatial::boxes::{BoxList, test_crowd};
+use crate::spatial::columns::Columns;
+
+const NO_BOX: i32 = -1;
+
+/// How [`crop`] sees its boxes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CropOptions {
+    /// Moves each of a box's six faces outward by this much. Zero by default.
+    pub margin: f64,
+}
+
+impl CropOptions {
+    /// Refuses options that are wrong whatever the data.
+    pub(crate) fn validate(&self) -> Result<()> {
+        if (0.0..=LARGEST_BOX_NUMBER).contains(&self.margin) {
+            return Ok(());
+        }
+        Err(Error::usage(format!("the margin is {}", self.margin), "give a finite distance of zero or more"))
+    }
+}
+
+/// Which points lie in which boxes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cropped {
+    /// For each point, the lowest row of a box that holds it, or -1.
+    pub owners: Vec<i32>,
+    /// For each box, how many points it holds. A point in two boxes counts for both.
+    pub counts: Vec<u32>,
+}
+
+impl Cropped {
+    /// The rows of the points inside any box, ascending.
+    pub fn inside(&self) -> Vec<u32> {
+        self.rows_where(|_, owner| owner != NO_BOX)
+    }
+
+    /// The rows of the finite points of `cloud`, which was cropped, that lie in no box, ascending.
+    pub fn outside(&self, cloud: &Cloud) -> Vec<u32> {
+        let is_finite = |row: usize| row < cloud.len() && cloud.point(row).iter().all(|value| value.is_finite());
+        self.rows_where(|row, owner| owner == NO_BOX && is_finite(row))
+    }
+
+    fn rows_where(&self, keep: impl Fn(usize, i32) -> bool + Sync) -> Vec<u32> {
+        let rows = self.owners.par_iter().enumerate().with_min_len(1 << 16);
+        rows.filter(|&(row, &owner)| keep(row, owner)).map(|(row, _)| row as u32).collect()
+    }
+}
+
+/// Finds the points of `cloud` inside `boxes`, faces included. Coordinates are used as they were stored.
+///
+/// ```
+/// use pcproc::{Boxes, Cloud, CropOptions, Device, crop};
+///
+/// let cloud = Cloud::from_points(&[[9.0, 0.0, 0.0], [2.0, 1.0, 0.0], [0.0, 0.0, 0.0]])?;
+/// let boxes = Boxes::new([[0.0, 0.0, 0.0, 4.0, 2.0, 2.0, 0.0]])?;
+/// let cropped = crop(&Device::Cpu, &cloud, &boxes, &CropOptions::default())?;
+/// assert_eq!(cropped.owners, [-1, 0, 0]);
+/// assert_eq!(cloud.select(&cropped.inside())?.len(), 2);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn crop(device: &Device, cloud: &Cloud, boxes: &Boxes, options: &CropOptions) -> Result<Cropped> {
+    options.validate()?;
+    if cloud.is_empty() || boxes.is_empty() {
+        return Ok(Cropped { owners: vec![NO_BOX; cloud.len()], counts: vec![0; boxes.len()] });
+    }
+    let distinct = BoxList::new(boxes, Extent::Grown(options.margin)).distinct();
+    let (mut owners, counts) = match device {
+        Device::Cpu => cpu::assign(cloud, &distinct.boxes),
+        Device::Cuda(gpu) => {
+            let (points, boxes) = (Columns::upload(gpu, cloud)?, DeviceBoxes::upload(gpu, &distinct.boxes)?);
+            let (owners, counts) = cuda::assign(gpu, &points, boxes.all())?;
+            (owners.download()?, counts.download()?)
+        }
+    };
+    if distinct.rows.len() < boxes.len() {
+        let owned = owners.iter_mut().filter(|owner| **owner != NO_BOX);
+        owned.for_each(|owner| *owner = distinct.rows[*owner as usize] as i32);
+    }
+    Ok(Cropped { owners, counts: distinct.spread(&counts).collect() })
+}
+
+/// For each box, the rows of all the points that it holds, ascending. `cropped` is the result for the same arguments.
+pub fn members(cloud: &Cloud, boxes: &Boxes, options: &CropOptions, cropped: &Cropped) -> Result<Vec<Vec<u32>>> {
+    let pairs: u128 = cropped.counts.iter().map(|&count| u128::from(count)).sum();
+    memory::require(pairs * size_of::<u32>() as u128, "the points of every box", "split by fewer boxes at a time")?;
+    Ok(cpu::members(cloud, &BoxList::new(boxes, Extent::Grown(options.margin)), &cropped.counts))
+}
+
+/// The cost of [`crop`]. Copying the points to a GPU takes about as long as a few cores need for the whole job.
+pub fn cost(points: usize, boxes: usize) -> Cost {
+    let (points, near_boxes, boxes) = (points as f64, boxes.min(256) as f64, boxes as f64);
+    Cost { cpu_ms: points * (3e-6 + near_boxes * 1e-7) + boxes * 3e-4, gpu_ms: 0.1 + points * 3e-6 + boxes * 1e-4 }
+}
+
+/// Runs every kernel on fixed points and boxes.
+pub fn self_test(device: &Device) -> Result<Vec<u8>> {
+    let lattice: Vec<_> = (0..200u8).map(|step| [f32::from(step % 20), f32::from(step / 20), 0.0]).collect();
+    let cropped = crop(device, &Cloud::from_points(&lattice)?, &test_crowd(40)?, &CropOptions { margin: 0.1 })?;
+    Ok([bytemuck::cast_slice(&cropped.owners), bytemuck::cast_slice::<u32, u8>(&cropped.counts)].concat())
+}

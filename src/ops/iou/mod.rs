@@ -1,0 +1,185 @@
+//! Intersection over union of oriented boxes: of all pairs, of aligned pairs, or of each box's best match.
+
+mod cpu;
+pub mod cuda;
+
+use std::collections::{HashMap, HashSet};
+
+use crate::cloud::Boxes;
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+use crate::geom::Extent;
+use crate::memory;
+use crate::spatial::boxes::cuda::{DeviceBoxes, UNSORTED_LIMIT};
+use crate::spatial::boxes::{BoxList, test_crowd};
+
+/// The most cells of a matrix that a GPU holds at a time.
+const CELLS_PER_LAUNCH: usize = 1 << 27;
+
+/// What [`iou_matrix`], [`iou_aligned`] and [`iou_best`] measure. By default: volumes, whatever the labels.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct IouOptions {
+    /// Compare footprints (the bird's-eye view) and ignore heights.
+    pub bev: bool,
+    /// Boxes with different labels have an IoU of 0.
+    pub per_label: bool,
+}
+
+/// The box that overlaps another the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Match {
+    /// Its row, the lowest among equals, or `None` if nothing overlaps.
+    pub row: Option<u32>,
+    /// Their IoU, or 0.
+    pub iou: f32,
+}
+
+impl Match {
+    /// The largest key is the best match.
+    fn key(iou: f32, row: u32) -> u64 {
+        u64::from(iou.to_bits()) << 32 | u64::from(!row)
+    }
+
+    fn from_key(key: u64) -> Self {
+        let iou = f32::from_bits((key >> 32) as u32);
+        Self { row: (iou > 0.0).then_some(!(key as u32)), iou }
+    }
+}
+
+/// The IoU of every box of `a` with every box of `b`: `a.len()` rows of `b.len()` values.
+///
+/// Each is within 1e-6 of the true value, in [0, 1], and 0 if the union is empty. A matrix that does not fit in memory
+/// is refused; [`iou_best`] needs none.
+///
+/// ```
+/// use pcproc::{Boxes, Device, IouOptions, iou_matrix};
+///
+/// let a = Boxes::new([[0.0, 0.0, 0.0, 4.0, 2.0, 2.0, 0.0]])?;
+/// let b = Boxes::new([[0.0, 0.0, 0.0, 2.0, 2.0, 2.0, 0.0], [9.0, 0.0, 0.0, 4.0, 2.0, 2.0, 0.0]])?;
+/// assert_eq!(iou_matrix(&Device::Cpu, &a, &b, &IouOptions::default())?, [0.5, 0.0]);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn iou_matrix(device: &Device, a: &Boxes, b: &Boxes, options: &IouOptions) -> Result<Vec<f32>> {
+    let (a, b) = lists(a, b, options)?;
+    require_matrix_fits(a.len(), b.len())?;
+    if a.is_empty() || b.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Device::Cuda(gpu) = device else { return Ok(cpu::matrix(&a, &b)) };
+    let (a, b) = (DeviceBoxes::upload(gpu, &a)?, DeviceBoxes::upload(gpu, &b)?);
+    let mut matrix = vec![0.0; a.count() * b.count()];
+    let rows_per_launch = CELLS_PER_LAUNCH.div_ceil(b.count());
+    for (cells, first) in matrix.chunks_mut(rows_per_launch * b.count()).zip((0..).step_by(rows_per_launch)) {
+        cuda::matrix(gpu, a.range(first..first + cells.len() / b.count()), b.all())?.all().copy_to(cells)?;
+    }
+    Ok(matrix)
+}
+
+/// The IoU of each box of `a` with the box in the same row of `b`.
+///
+/// ```
+/// use pcproc::{Boxes, Device, IouOptions, iou_aligned};
+///
+/// let boxes = Boxes::new([[612345.6, 5432109.8, 231.5, 3.9, 1.6, 1.5, 0.87]])?;
+/// assert_eq!(iou_aligned(&Device::Cpu, &boxes, &boxes, &IouOptions::default())?, [1.0]);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn iou_aligned(device: &Device, a: &Boxes, b: &Boxes, options: &IouOptions) -> Result<Vec<f32>> {
+    let (a, b) = lists(a, b, options)?;
+    if a.len() != b.len() {
+        let cause = format!("the lists have {} and {} boxes, so their rows do not pair up", a.len(), b.len());
+        return Err(Error::input(cause, "give lists of one length, or drop --aligned"));
+    }
+    let Device::Cuda(gpu) = device else { return Ok(cpu::aligned(&a, &b)) };
+    cuda::aligned(gpu, DeviceBoxes::upload(gpu, &a)?.all(), DeviceBoxes::upload(gpu, &b)?.all())?.download()
+}
+
+/// For each box of `a`, the box of `b` that overlaps it the most. Time follows the number of overlapping pairs.
+///
+/// ```
+/// use pcproc::{Boxes, Device, IouOptions, iou_best};
+///
+/// let proposals = Boxes::new([[0.0, 0.0, 0.0, 2.0, 2.0, 2.0, 0.0]; 2])?.with_labels(["car", "bus"])?;
+/// let truth = Boxes::new([[0.0, 0.0, 0.0, 4.0, 2.0, 2.0, 0.0]])?.with_labels(["car"])?;
+/// let mut options = IouOptions::default();
+/// options.per_label = true;
+/// let matches = iou_best(&Device::Cpu, &proposals, &truth, &options)?;
+/// assert_eq!((matches[0].row, matches[0].iou), (Some(0), 0.5));
+/// assert_eq!(matches[1].row, None);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn iou_best(device: &Device, a: &Boxes, b: &Boxes, options: &IouOptions) -> Result<Vec<Match>> {
+    let (a, b) = lists(a, b, options)?;
+    if a.is_empty() || b.is_empty() {
+        return Ok(vec![Match::default(); a.len()]);
+    }
+    let (a, b) = (a.distinct(), b.distinct());
+    let keys = match device {
+        Device::Cpu => cpu::best(&a.boxes, &b.boxes),
+        Device::Cuda(gpu) => {
+            let (a, b) = (DeviceBoxes::upload(gpu, &a.boxes)?, DeviceBoxes::upload(gpu, &b.boxes)?);
+            cuda::best(gpu, a.all(), b.all())?.download()?
+        }
+    };
+    let in_all_rows = |found: Match| Match { row: found.row.map(|place| b.rows[place as usize]), ..found };
+    Ok(a.spread(&keys).map(Match::from_key).map(in_all_rows).collect())
+}
+
+/// Both lists, with one numbering of their labels.
+fn lists<'a>(a: &'a Boxes, b: &'a Boxes, options: &IouOptions) -> Result<(BoxList<'a>, BoxList<'a>)> {
+    let extent = Extent::for_iou(options.bev);
+    if !options.per_label {
+        return Ok((BoxList::new(a, extent), BoxList::new(b, extent)));
+    }
+    let first = BoxList::per_label(a, extent, "the first boxes")?;
+    let mut second = BoxList::per_label(b, extent, "the second boxes")?;
+    let ids: HashMap<&String, u32> = a.label_names().iter().zip(0..).collect();
+    let unknown = ids.len() as u32;
+    second.relabel(&b.label_names().iter().map(|name| ids.get(name).copied().unwrap_or(unknown)).collect::<Vec<_>>());
+    Ok((first, second))
+}
+
+/// Says so if both lists have labels and no label is in both, as with `Car` in one and `car` in the other.
+pub fn foreign_labels_warning(a: &Boxes, b: &Boxes) -> Option<String> {
+    let (first, second) = (a.label_names().first()?, b.label_names().first()?);
+    let known: HashSet<&String> = a.label_names().iter().collect();
+    let shares_one = b.label_names().iter().any(|name| known.contains(name));
+    (!shares_one).then(|| format!("the lists share no label (such as {first:?} and {second:?}), so nothing overlaps"))
+}
+
+/// Refuses a matrix that memory cannot hold.
+pub fn require_matrix_fits(rows: usize, columns: usize) -> Result<()> {
+    let what = format!("a matrix of {rows} by {columns} boxes");
+    let way_out = "use --best, which finds each box's best match without one";
+    memory::require(rows as u128 * columns as u128 * size_of::<f32>() as u128, &what, way_out)
+}
+
+/// The cost of [`iou_matrix`]. Touching the result's pages takes most of the time on either device.
+pub fn matrix_cost(a: usize, b: usize) -> Cost {
+    let (boxes, cells) = ((a + b) as f64, a as f64 * b as f64);
+    Cost { cpu_ms: boxes * 1e-3 + cells * 2e-6, gpu_ms: 0.05 + boxes * 1e-5 + cells * 2e-6 }
+}
+
+/// The cost of [`iou_aligned`].
+pub fn aligned_cost(rows: usize) -> Cost {
+    Cost { cpu_ms: rows as f64 * 8e-5, gpu_ms: 0.05 + rows as f64 * 2e-5 }
+}
+
+/// The cost of [`iou_best`], where a box overlaps about a hundred others, as a detector's proposals do.
+pub fn best_cost(a: usize, b: usize) -> Cost {
+    let boxes = (a + b) as f64;
+    Cost { cpu_ms: boxes * 3e-4 + a as f64 * b.min(100) as f64 * 2e-5, gpu_ms: 0.2 + boxes * 1e-4 }
+}
+
+/// Runs every kernel on fixed boxes.
+pub fn self_test(device: &Device) -> Result<Vec<u8>> {
+    let (few, many) = (test_crowd(40)?, test_crowd(UNSORTED_LIMIT + 50)?);
+    let options = IouOptions::default();
+    let mut values = iou_matrix(device, &few, &few, &options)?;
+    values.extend(iou_aligned(device, &few, &Boxes::new(many.shapes()[7..47].iter().copied())?, &options)?);
+    let matches = iou_best(device, &few, &many, &IouOptions { bev: true, per_label: true })?;
+    values.extend(matches.iter().flat_map(|found| [found.iou, found.row.map_or(-1.0, |row| row as f32)]));
+    Ok(bytemuck::cast_slice(&values).to_vec())
+}

@@ -1,0 +1,118 @@
+//! A tree of bounds over boxes, which finds the pairs that may overlap without looking at the rest.
+//!
+//! Each box is a region in four dimensions: x, y, z and its label. Each node bounds a run of consecutive children, so
+//! the tree needs no pointers, and any order of the boxes gives a correct one. Unlike a grid, it has no cell size for
+//! one huge box to spoil.
+
+pub mod cpu;
+pub mod cuda;
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use crate::cloud::Boxes;
+use crate::error::{Error, Result};
+use crate::geom::{Extent, OrientedBox, Solid};
+
+/// Boxes as an operator sees them.
+#[derive(Clone, Debug)]
+pub struct BoxList<'a> {
+    shapes: Cow<'a, [OrientedBox]>,
+    /// If present, boxes meet only where these are equal.
+    labels: Option<Cow<'a, [u32]>>,
+    extent: Extent,
+}
+
+/// A list without its exact copies, which would all meet the same boxes and points.
+pub struct Distinct {
+    pub boxes: BoxList<'static>,
+    /// For each distinct box, the lowest row that has it, ascending.
+    pub rows: Vec<u32>,
+    /// For each row, its place among the distinct boxes.
+    pub places: Vec<u32>,
+}
+
+impl<'a> BoxList<'a> {
+    /// `boxes`, whatever their labels.
+    pub fn new(boxes: &'a Boxes, extent: Extent) -> Self {
+        Self { shapes: boxes.shapes().into(), labels: None, extent }
+    }
+
+    /// `boxes`, each of which meets only those of its own label. `what` names them in the error.
+    pub(crate) fn per_label(boxes: &'a Boxes, extent: Extent, what: &str) -> Result<Self> {
+        let labels = match boxes.labels() {
+            Some(labels) => labels.ids.as_slice(),
+            None if boxes.is_empty() => &[],
+            None => {
+                return Err(Error::input(format!("{what} have no labels"), "add a label column, or drop --per-label"));
+            }
+        };
+        Ok(Self { labels: Some(labels.into()), ..Self::new(boxes, extent) })
+    }
+
+    /// Replaces each label by its entry in `new_labels`.
+    pub(crate) fn relabel(&mut self, new_labels: &[u32]) {
+        self.labels.iter_mut().flat_map(Cow::to_mut).for_each(|label| *label = new_labels[*label as usize]);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.shapes.len()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.shapes.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn solid(&self, row: usize) -> Solid {
+        Solid::new(&self.shapes[row], self.extent)
+    }
+
+    #[inline]
+    pub(crate) fn label(&self, row: usize) -> u32 {
+        self.labels.as_ref().map_or(0, |labels| labels[row])
+    }
+
+    fn select(&self, rows: &[u32]) -> BoxList<'static> {
+        let labels = self.labels.as_ref().map(|labels| rows.iter().map(|&row| labels[row as usize]).collect());
+        BoxList { shapes: rows.iter().map(|&row| self.shapes[row as usize]).collect(), labels, extent: self.extent }
+    }
+
+    pub(crate) fn distinct(&self) -> Distinct {
+        let key = |row: u32| (bytemuck::cast::<_, [u64; 7]>(self.shapes[row as usize]), self.label(row as usize));
+        // The bits of x settle nearly every comparison without a look at the box.
+        let mut sorted: Vec<_> = self.shapes.iter().map(|shape| shape.center[0].to_bits()).zip(0u32..).collect();
+        sorted.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| (key(a.1), a.1).cmp(&(key(b.1), b.1))));
+
+        let mut places = vec![0; self.len()];
+        for copies in sorted.chunk_by(|a, b| a.0 == b.0 && key(a.1) == key(b.1)) {
+            copies.iter().for_each(|&(_, row)| places[row as usize] = copies[0].1);
+        }
+        let mut rows = Vec::new();
+        for row in 0..self.len() {
+            let lowest = places[row] as usize;
+            places[row] = if lowest == row { rows.len() as u32 } else { places[lowest] };
+            rows.extend((lowest == row).then_some(row as u32));
+        }
+        Distinct { boxes: self.select(&rows), rows, places }
+    }
+}
+
+impl Distinct {
+    /// One value per row, from one per distinct box.
+    pub fn spread<T: Copy>(&self, values: &[T]) -> impl Iterator<Item = T> {
+        self.places.iter().map(|&place| values[place as usize])
+    }
+}
+
+/// Overlapping boxes with scores and labels, for self-tests. A shorter crowd is not a part of a longer one.
+pub fn test_crowd(count: usize) -> Result<Boxes> {
+    let scattered = |row: usize, stride: usize| ((row + count) * stride % 1009) as f64 / 1009.0;
+    let shape = |row| {
+        let [x, y, z, length, heading] = [389, 613, 151, 757, 271].map(|stride| scattered(row, stride));
+        [20.0 * x, 10.0 * y, z, 3.0 + length, 2.0, 1.5, 7.0 * heading + row as f64]
+    };
+    let scores = (0..count).map(|row| scattered(row, 97)).collect();
+    Boxes::new((0..count).map(shape))?.with_scores(scores)?.with_labels((0..count).map(|row| ["car", "van"][row % 2]))
+}

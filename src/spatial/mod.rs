@@ -1,0 +1,4 @@
+//! Spatial indexes, built on either device.
+
+pub mod boxes;
+pub mod columns;
