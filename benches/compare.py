@@ -41,7 +41,7 @@ def parse() -> argparse.Namespace:
     add("--skip", action="append", default=[], metavar="WORKLOAD", help="a name to leave out, with wildcards")
     add("--device", choices=["cpu", "cuda"], help="default: the CPU, and the GPU if there is one")
     add("--threads", type=int, default=machine.cores(), help="for pcproc and the peers (default: every core)")
-    add("--seconds", type=float, default=0.3, help="how long to repeat each measurement (default: 0.3)")
+    add("--seconds", type=float, default=0.3, help="how long to repeat each measurement; 0 for once (default: 0.3)")
     add("--no-peers", action="store_true", help="time only pcproc")
     add("--in-full", action="store_true", help="let slow peers finish, however long they take")
     add("--profile", action="store_true", help="print the time of each of pcproc's kernels")

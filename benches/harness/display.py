@@ -72,6 +72,8 @@ def _print_each(rows: Iterable[Row], line: Callable[[Row], str]) -> list[Row]:
     for row in rows:
         print(line(row), *(f"    PROBLEM: {problem}" for problem in row["problems"]), sep="\n", flush=True)
         printed.append(row)
+    troubled = [f"  {row['workload']}: {'; '.join(row['problems'])}" for row in printed if row["problems"]]
+    print(f"\n{len(troubled)} of {len(printed)} rows have a problem", *troubled, sep="\n")
     return printed
 
 

@@ -37,12 +37,13 @@ class Measurement:
 
 
 def repeat(run: Callable[[], float], seconds: float, compiles: bool = False) -> Timing:
-    """Warms up with one run, then repeats for about `seconds`. `run` returns its own milliseconds."""
+    """Warms up with one run, then repeats for about `seconds`; once if that is 0. `run` returns its own milliseconds."""
     times = [run()]
     if compiles or times[0] < LONG_RUN_MS:
         end = time.perf_counter() + seconds
         times = [run()]
-        while times[0] < LONG_RUN_MS and len(times) < (MOST_RUNS if time.perf_counter() < end else FEWEST_RUNS):
+        fewest = FEWEST_RUNS if seconds and times[0] < LONG_RUN_MS else 1
+        while len(times) < (MOST_RUNS if time.perf_counter() < end else fewest):
             times.append(run())
     times.sort()
     median, low, high = (times[len(times) * percent // 100] for percent in (50, 10, 90))

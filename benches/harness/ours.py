@@ -38,10 +38,11 @@ class Pcproc:
         return self.scratch / ("output" if workload.command else f"{workload.name}.bin")
 
     def digest(self, workload: Workload) -> str:
+        """Of the answer, without the hidden journal of a run on many files."""
         answer = self.answer(workload)
         digest = hashlib.sha256()
-        for path in sorted(answer.rglob("[!.]*.*")) if answer.is_dir() else [answer]:
-            if not any(part.startswith(".") for part in path.relative_to(answer).parts):
+        for path in sorted(answer.rglob("*")) if answer.is_dir() else [answer]:
+            if path.is_file() and not any(part.startswith(".") for part in path.relative_to(answer).parts):
                 digest.update(path.read_bytes())
         return digest.hexdigest()[:16]
 

@@ -1,5 +1,6 @@
 """Checks that the speed is general: over threads, sizes, orders of rows, real scans and devices."""
 
+import math
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from .catalog import CONTESTS, HALL
 from .display import Row
 from .inputs import Input, Workload, prepare
-from .measure import Failure, Measurement, output_of
+from .measure import Failure, Measurement, Timing, output_of
 from .ours import Pcproc
 
 # Each about 1.4 times the last, so that every hand-over from one path to another lies close to one.
@@ -31,7 +32,7 @@ class Scaling:
         """The room workloads on one thread and on all: at least half of a perfect speedup."""
         most = self.pcproc.threads
         for workload in self._prepared([contest.workload for contest in CONTESTS if "-room" in contest.workload.name]):
-            one, many = (self.pcproc.measure(workload, "cpu", threads).timing.median for threads in (1, most))
+            one, many = (self._measure(workload, "cpu", threads).timing.median for threads in (1, most))
             row = {"workload": workload.name, "1 thread": one, f"{most} threads": many, "speedup": one / many}
             yield _judged(row, {f"less than {most / 2:g} times as fast": one / many < most / 2})
 
@@ -61,9 +62,9 @@ class Scaling:
         small, large = (self._prepared(_commands(size)) for size in (self.largest // 10, self.largest))
         for device in self.devices:
             for pair in zip(small, large, strict=True):
-                before, after = (self.pcproc.measure(workload, device) for workload in pair)
+                before, after = (self._measure(workload, device) for workload in pair)
                 time, memory = after.timing.median / before.timing.median, _peak(after) / _peak(before)
-                row = {"command": pair[1].name, "device": device, "ms": after.timing.median, "times": time}
+                row = {"workload": pair[1].name, "device": device, "ms": after.timing.median, "times": time}
                 row |= {"MB": _peak(after), "MB times": memory}
                 yield _judged(row, {"over 15 times the time": time > 15, "over 12 times the memory": memory > 12})
 
@@ -74,10 +75,10 @@ class Scaling:
         prepare([job], self.pcproc.inputs)
         digests = set()
         for device in self.devices:
-            measured = self.pcproc.measure(job, device)
+            measured = self._measure(job, device)
             digests.add(self.pcproc.digest(job))
             each = _peak(measured) * 1e6 / (cloud.size * cloud.by)
-            row = {"command": job.name, "device": device, "ms": measured.timing.median, "bytes a point": each}
+            row = {"workload": job.name, "device": device, "ms": measured.timing.median, "bytes a point": each}
             yield _judged(row, {"over 64 bytes a point": each > 64, "the devices' bytes differ": len(digests) > 1})
 
     def auto(self) -> Iterator[Row]:
@@ -85,9 +86,17 @@ class Scaling:
         sizes = [size for size in (2048, 120_000, 1_000_000, 3_000_000, 10_000_000) if size <= self.largest]
         jobs = [job for size in sizes for job in _commands(size) if job.operator not in ("info", "convert")]
         for job in self._prepared(jobs):
-            times = {device: self.pcproc.measure(job, device).timing.median for device in [*self.devices, "auto"]}
+            times = {device: self._measure(job, device).timing.median for device in [*self.devices, "auto"]}
             best = min(times[device] for device in self.devices)
-            yield _judged({"command": job.name, **times}, {"auto is slow": times["auto"] > max(best * 1.2, best + 30)})
+            yield _judged({"workload": job.name, **times}, {"auto is slow": times["auto"] > max(best * 1.2, best + 30)})
+
+    def _measure(self, workload: Workload, device: str, threads: int | None = None) -> Measurement:
+        """A failure costs only its own row, whose figures are then not numbers."""
+        try:
+            return self.pcproc.measure(workload, device, threads)
+        except Failure as failure:
+            print(f"{workload.name} on {device}: {failure}", file=sys.stderr)
+            return Measurement(Timing(math.nan, math.nan, math.nan, 0), None)
 
     def _prepared(self, workloads: list[Workload]) -> list[Workload]:
         chosen = [workload for workload in workloads if self.wanted(workload.name)]
@@ -101,7 +110,7 @@ class Scaling:
         digests: dict[str, str] = {}
         for device in self.devices:
             measured = self.pcproc.measure_operators(workloads, device)
-            quickest_larger = float("inf")
+            quickest_larger = math.inf
             for workload in reversed(workloads):
                 row = rows[workload.name]
                 if workload.name not in measured:
@@ -147,11 +156,12 @@ CHECKS: dict[str, Callable[[Scaling], Iterator[Row]]] = {
 
 
 def _judged(row: Row, faults: dict[str, bool]) -> Row:
+    faults["failed"] = any(isinstance(value, float) and math.isnan(value) for value in row.values())
     return row | {"problems": [fault for fault, found in faults.items() if found]}
 
 
 def _peak(measurement: Measurement) -> float:
-    return measurement.peak_mb or float("nan")
+    return measurement.peak_mb or math.nan
 
 
 def _operators(kind: str, cloud: Input) -> list[Workload]:
