@@ -23,7 +23,7 @@ struct Ring {
 struct Shot {
     u32 width, height;
     Lens lens;
-    HalfSpace top, above_floor, walls[2];
+    HalfSpace cut[3];
     float radius;
     u32 background;
     Ring rings[2];
@@ -36,10 +36,6 @@ struct Lookup {
 
 __device__ inline float along(const float* direction, float x, float y, float z) {
     return (direction[0] * x + direction[1] * y) + direction[2] * z;
-}
-
-__device__ inline bool holds(const HalfSpace& space, float x, float y, float z) {
-    return along(space.outward, x, y, z) > space.limit;
 }
 
 // Red, green, blue and size, from the lowest byte up.
@@ -58,8 +54,9 @@ render_splat(const float* points, u32 count, const u32* dabs, Lookup lookup, Sho
     u64 row = thread / LANES_PER_POINT;
     if (row >= count) return;
     float px = points[3 * row], py = points[3 * row + 1], pz = points[3 * row + 2];
-    bool in_wall = holds(shot.walls[0], px, py, pz) || holds(shot.walls[1], px, py, pz);
-    if (holds(shot.top, px, py, pz) || (in_wall && holds(shot.above_floor, px, py, pz))) return;
+    for (const HalfSpace& space : shot.cut) {
+        if (along(space.outward, px, py, pz) > space.limit) return;
+    }
 
     const Lens& lens = shot.lens;
     float ox = px - lens.target[0], oy = py - lens.target[1], oz = pz - lens.target[2];
@@ -113,7 +110,7 @@ __device__ inline u32 light_at(const u64* samples, const Shot& shot, int x, int 
         shadow += fmaxf(rise, 0.0f) * ring.shadow;
     }
     float facing = (tilt_x * 0.2f + tilt_y * 0.3f + 0.7f) / sqrtf((tilt_x * tilt_x + tilt_y * tilt_y) * 0.25f + 1.0f);
-    return (u32)((fmaxf(facing, 0.0f) * 0.6f + 0.55f) / (shadow * 0.125f + 1.0f) * 256.0f);
+    return (u32)((fmaxf(facing, 0.0f) * 0.52f + 0.55f) / (shadow * 0.125f + 1.0f) * 256.0f);
 }
 
 // A thread owns a pixel: it shades that pixel's samples and averages them.

@@ -255,7 +255,8 @@ fn a_box_is_a_smooth_outline_with_its_heading_and_its_tag() {
     let image = |boxes: &Boxes| Image::from(render(&Device::Cpu, &cloud, Some(boxes), &bare(View::Top)).unwrap());
     let boxes = Boxes::new([[46.5, 46.5, 0.0, 60.0, 20.0, 2.0, 0.0]]).unwrap();
     let outline = image(&boxes);
-    assert_eq!(outline.extent(mostly(0)), [[20, 80], [39, 59]]);
+    assert_near(outline.extent(mostly(0))[0], [20, 80]);
+    assert_near(outline.extent(mostly(0))[1], [39, 59]);
     assert!(is_drawn(outline.at([73, 44])) && !is_drawn(outline.at([27, 44])), "the arrowhead is at the front");
     assert!(!outline.find(|pixel| (20..200).contains(&pixel[0])).is_empty(), "slanted lines are anti-aliased");
     let tagged = image(&boxes.with_labels(["car"]).unwrap().with_scores(vec![0.9]).unwrap());

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 
 use super::frame::console::{count, counted};
-use super::frame::{CloudInput, FileOptions, Job, Kind, Output, Spec, Task, parse};
+use super::frame::{CloudInput, FileOptions, Job, Kind, Output, Spec, Task, parse, read_boxes};
 use crate::cloud::{Boxes, Cloud, non_finite_warning};
 use crate::device::{Cost, Device};
 use crate::error::Result;
 use crate::geom::Camera;
-use crate::io::{self, Calibration};
+use crate::io::{self, BoxFile, Calibration};
 use crate::ops::project::{self, DepthImage, ProjectOptions, Visibility};
 use crate::render::preview;
 
@@ -127,7 +127,8 @@ impl Job for Project {
 
     fn read(&self, task: &mut Task) -> Result<Frame> {
         let camera = self.read_camera(task)?;
-        let boxes = None; // BOXES
+        let read = |boxes| read_boxes(task, Some(boxes), self.calib.as_deref(), self.clouds.decimal);
+        let boxes = self.boxes.as_deref().map(read).transpose()?.map(BoxFile::into_boxes);
         Ok(Frame { camera, boxes, cloud: self.clouds.read(task)? })
     }
 

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::frame::console::counted;
-use super::frame::{CloudInput, FileOptions, Job, Kind, Output, Spec, Task, parse};
+use super::frame::{CloudInput, FileOptions, Job, Kind, Output, Spec, Task, parse, read_boxes};
 use crate::cloud::{Boxes, Cloud, non_finite_warning};
 use crate::device::{Cost, Device};
 use crate::error::Result;
+use crate::io::BoxFile;
 use crate::render::{self, Coloring, Picture, RenderOptions, Up, View};
 
 /// Draw a cloud, and its boxes, as a PNG picture. It needs no display
@@ -52,7 +53,7 @@ pub struct Render {
     #[arg(long, value_name = "PIXELS", allow_negative_numbers = true)]
     point_size: Option<f32>,
 
-    /// black, white, gray, #RRGGBB or R,G,B [default: dark, or light behind a dark cloud]
+    /// black, white, gray, #RRGGBB or R,G,B [default: a gray that sets off the points]
     #[arg(long, value_name = "COLOR", value_parser = color)]
     background: Option<[u8; 3]>,
 
@@ -108,7 +109,8 @@ impl Render {
         RenderOptions {
             size: self.size,
             view: match self.view {
-                NamedView::Iso => orbit,
+                NamedView::Iso if self.azimuth.or(self.elevation).is_some() => orbit,
+                NamedView::Iso => View::Iso,
                 NamedView::Top => View::Top,
                 NamedView::Front => View::Front,
                 NamedView::Side => View::Side,
@@ -144,7 +146,8 @@ impl Job for Render {
     }
 
     fn read(&self, task: &mut Task) -> Result<Scene> {
-        let boxes = None; // BOXES
+        let read = |boxes| read_boxes(task, Some(boxes), self.calib.as_deref(), self.clouds.decimal);
+        let boxes = self.boxes.as_deref().map(read).transpose()?.map(BoxFile::into_boxes);
         Ok(Scene { boxes, cloud: self.clouds.read(task)?, name: task.name() })
     }
 

@@ -81,8 +81,14 @@ pub fn self_test(device: &Device) -> Result<Vec<u8>> {
 }
 
 fn compose(cloud: &Cloud, positions: &Positions, boxes: Option<&Boxes>, options: &RenderOptions) -> Result<Figure> {
-    let wireframes = boxes.map_or(Vec::new(), Wireframe::all);
-    let stage = Stage::new(Survey::of(positions), &wireframes, options);
+    let survey = Survey::of(positions);
+    let wireframes = match boxes {
+        Some(boxes) => Wireframe::all(boxes),
+        // So few points make no surface, and only a frame around them gives a sense of depth.
+        None if (2..=200).contains(&survey.points.len()) && options.annotate => vec![Wireframe::around(&survey)],
+        None => Vec::new(),
+    };
+    let stage = Stage::new(survey, &wireframes, options);
     let painting = Painting::new(cloud, &options.color, &stage)?;
     let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, positions) };
     if let Some(boxes) = boxes {

@@ -20,7 +20,7 @@ pub struct RenderOptions {
     pub color: Coloring,
     /// The diameter of a point in pixels, up to 100. By default it follows the spacing of the points.
     pub point_size: Option<f32>,
-    /// Red, green and blue. By default dark, or light behind a dark cloud.
+    /// Red, green and blue. By default a gray that sets off the colors of the points.
     pub background: Option<Rgb>,
     /// Whether to remove the ceiling and the near walls. By default they are removed from what looks like a room.
     pub cutaway: Option<bool>,
@@ -69,7 +69,8 @@ impl RenderOptions {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum View {
-    /// In perspective from above a corner: azimuth -60, elevation 32.
+    /// In perspective from above a corner: azimuth -60, elevation 32. With -y up, from nearly where a camera
+    /// that took the cloud would be.
     Iso,
     /// Straight down, with x to the right and no perspective.
     Top,

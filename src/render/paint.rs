@@ -57,8 +57,8 @@ impl Painting {
 
     fn by_own_colors(colors: &[Rgb]) -> Self {
         let mut light: Vec<f64> = spread_rows(colors.len()).map(|row| luminance(colors[row]).into()).collect();
-        let [median] = percentiles(&mut light, [0.5]);
-        let background = if median < 70.0 { palette::LIGHT } else { palette::DARK };
+        let [most] = percentiles(&mut light, [0.9]);
+        let background = if most < 110.0 { palette::LIGHT } else { palette::SLATE };
         Self { background, ..Self::by_row(colors.par_iter().map(|&color| Dab::new(color)).collect(), Legend::None) }
     }
 

@@ -4,6 +4,8 @@ use super::picture::{Rgb, luminance};
 
 pub const DARK: Rgb = [24, 27, 33];
 pub const LIGHT: Rgb = [240, 241, 244];
+/// Behind a cloud's own colors, which may be black or white.
+pub const SLATE: Rgb = [72, 78, 90];
 /// For what is only context, and for rows with no value.
 pub const GRAY: Rgb = [112, 117, 128];
 pub const GREEN: Rgb = [70, 225, 120];
@@ -32,7 +34,7 @@ pub fn box_kind(index: usize) -> Rgb {
 pub enum Ramp {
     Viridis,
     Heat,
-    /// Red when near, blue when far.
+    /// Red when near and blue when far, by the logarithm, since most of what a camera sees is near.
     Depth,
 }
 
@@ -65,11 +67,23 @@ pub struct Scale {
 impl Scale {
     /// Gives the color of any number. NaN is gray, and a range of one number takes the middle color.
     pub fn colors(self) -> impl Fn(f64) -> Rgb + Sync {
-        let table = self.ramp.table();
+        let (table, low, high) = (self.ramp.table(), self.stretch(self.low), self.stretch(self.high));
         move |value| match value.is_nan() {
             true => GRAY,
-            false if self.low == self.high => table[128],
-            false => table[usize::from(((value - self.low) / (self.high - self.low) * 256.0) as u8)],
+            false if low == high => table[128],
+            false => table[usize::from(((self.stretch(value) - low) / (high - low) * 256.0) as u8)],
         }
+    }
+
+    /// The number whose color is halfway along the ramp.
+    pub fn middle(self) -> f64 {
+        match self.ramp {
+            Ramp::Depth => (self.low * self.high).sqrt(),
+            _ => self.low + (self.high - self.low) / 2.0,
+        }
+    }
+
+    fn stretch(self, value: f64) -> f64 {
+        if matches!(self.ramp, Ramp::Depth) { libm::log(value) } else { value }
     }
 }

@@ -31,15 +31,16 @@ fn draw_bar(picture: &mut Picture, pen: Pen, title: &str, scale: Scale) {
     let [left, top] = [width - line - length, height - line * 13 / 4];
     pen.plate(picture, [left, top], [length, line * 11 / 4]);
     pen.write(picture, [left, top], &pen.shorten(title, length));
-    let (span, color) = (scale.high - scale.low, scale.colors());
+    let span = scale.high - scale.low;
     for step in 0..length {
-        let color = color(scale.low + span * (step as f64 + 0.5) / length as f64);
+        let color = scale.ramp.at(if span == 0.0 { 0.5 } else { (step as f64 + 0.5) / length as f64 });
         picture.rectangle([left + step, top + line * 9 / 8], [1, line * 5 / 8], color, u8::MAX);
     }
-    let labels = [scale.low, scale.low + span / 2.0, scale.high].map(|value| number(value, span));
+    let labels = [scale.low, scale.middle(), scale.high].map(|value| number(value, span));
     let is_crowded = labels.iter().map(|label| pen.width(label) + line).sum::<i64>() > length;
     for (label, halves) in labels.iter().zip(0..) {
-        if if halves == 1 { span == 0.0 || !is_crowded } else { span != 0.0 } {
+        let is_shown = if span == 0.0 { halves == 1 } else { halves != 1 || !is_crowded };
+        if is_shown {
             pen.write(picture, [left + (length - pen.width(label)) * halves / 2, top + line * 15 / 8], label);
         }
     }

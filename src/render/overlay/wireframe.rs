@@ -5,7 +5,7 @@ use crate::cloud::Boxes;
 use crate::geom::OrientedBox;
 use crate::render::palette::{self, ink_on};
 use crate::render::picture::{Picture, Rgb, Spot, Stroke};
-use crate::render::view::Vector;
+use crate::render::view::{Survey, Vector, extremes};
 
 const EDGES: [[usize; 2]; 12] =
     [[0, 1], [1, 2], [2, 3], [3, 0], [4, 5], [5, 6], [6, 7], [7, 4], [0, 4], [1, 5], [2, 6], [3, 7]];
@@ -32,6 +32,13 @@ impl Wireframe {
             Self { shape, color, tag, faint: false }
         };
         boxes.shapes().iter().enumerate().map(wireframe).collect()
+    }
+
+    /// The faint outline of the bounds of the surveyed points.
+    pub fn around(survey: &Survey) -> Self {
+        let spans = [0, 1, 2].map(|axis| extremes(survey.points.iter().map(|point| point[axis] + survey.origin[axis])));
+        let (center, size) = (spans.map(|[low, high]| (low + high) / 2.0), spans.map(|[low, high]| high - low));
+        Self { shape: OrientedBox { center, size, heading: 0.0 }, color: [160; 3], tag: String::new(), faint: true }
     }
 
     pub fn faint(self, color: Rgb) -> Self {

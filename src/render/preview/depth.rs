@@ -29,11 +29,11 @@ pub fn depth(
     let zoom = (1280 / width.max(height)).max(1);
     let size = [width * zoom, height * zoom];
     // The pixels of a sparse image are grown, or they would be too few to see.
-    let dot = ((image.depths().len() / filled.len().max(1)).isqrt() as u32 * zoom * 2 / 3).min(4).max(zoom);
+    let dot = ((image.depths().len() / filled.len().max(1)).isqrt() as u32 * zoom * 2 / 3).min(5).max(zoom);
 
     let pen = Pen::for_size([size[0].max(LEAST_WIDTH), size[0].max(size[1])]);
     let [above, below] = [2, 4].map(|lines| lines * pen.line() as u32);
-    let mut panels = vec![(fullest, name, format!("{} of {width}x{height} filled", counted(filled.len(), "pixels")))];
+    let mut panels = vec![(fullest, name, format!("{width}x{height}, {} filled", counted(filled.len(), "pixels")))];
     if unfiltered.is_some() {
         panels.push((image, "", format!("{} left by the visibility filter", counted(image.filled(), "pixels"))));
     }

@@ -150,7 +150,7 @@ impl Band {
             }
         }
         let facing = (tilt_x * 0.2 + tilt_y * 0.3 + 0.7) / ((tilt_x * tilt_x + tilt_y * tilt_y) * 0.25 + 1.0).sqrt();
-        let light = (facing.max(0.0) * 0.6 + 0.55) / (shadow * 0.125 + 1.0);
+        let light = (facing.max(0.0) * 0.52 + 0.55) / (shadow * 0.125 + 1.0);
         drawn.select(light * 256.0, f32x8::splat(simd, 256.0)).to_int()
     }
 }

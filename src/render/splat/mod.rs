@@ -88,8 +88,8 @@ impl Shot {
         // Outlines would only be noise around points that are too small to be told apart.
         let distinct = ((radius - 3.0) / 12.0).clamp(0.0, 1.0);
         let rings = [
-            Ring::new(2.0, knob("NT", 0.25) * distinct, knob("NS", 0.1) + knob("NS2", 0.2) * distinct),
-            Ring::new((knob("R", 2.2) * radius).clamp(5.0, 64.0), knob("FT", 1.0), knob("FS", 0.6)),
+            Ring::new(2.0, 0.25 * distinct, 0.1 + 0.2 * distinct),
+            Ring::new((1.8 * radius).clamp(5.0, 64.0), 1.0, 0.6),
         ];
         Self { size, lens, cut, radius, background: Dab::new(background), rings }
     }
@@ -105,9 +105,6 @@ impl Shot {
         let [columns, rows] = [span(x, width), span(y, height)].map(|span| span.map(|end| end as i32));
         in_picture.then_some(Disk { x, y, depth, radius, columns, rows, dab })
     }
-}
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }
 
 /// A point as drawn: a shallow dome whose tip is at `depth`.
@@ -181,23 +178,17 @@ impl Lens {
     }
 }
 
-/// The part of a room that is not drawn.
+/// The parts of a room that are not drawn: its top and up to two walls.
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Cut {
-    pub top: HalfSpace,
-    pub above_floor: HalfSpace,
-    pub walls: [HalfSpace; 2],
-}
+pub struct Cut(pub [HalfSpace; 3]);
 
 impl Cut {
-    pub const NOTHING: Self =
-        Self { top: HalfSpace::EMPTY, above_floor: HalfSpace::EMPTY, walls: [HalfSpace::EMPTY; 2] };
+    pub const NOTHING: Self = Self([HalfSpace::EMPTY; 3]);
 
     #[inline]
     pub fn removes(&self, point: Point) -> bool {
-        let in_wall = self.walls[0].holds(point) | self.walls[1].holds(point);
-        self.top.holds(point) | (self.above_floor.holds(point) & in_wall)
+        self.0.iter().fold(false, |removed, space| removed | (dot(space.outward, point) > space.limit))
     }
 }
 
@@ -211,11 +202,6 @@ pub struct HalfSpace {
 
 impl HalfSpace {
     pub const EMPTY: Self = Self { outward: [0.0; 3], limit: f32::INFINITY };
-
-    #[inline]
-    fn holds(&self, point: Point) -> bool {
-        dot(self.outward, point) > self.limit
-    }
 }
 
 #[inline]

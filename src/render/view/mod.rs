@@ -5,16 +5,18 @@ mod survey;
 mod upright;
 
 use room::Room;
-pub use survey::{Survey, Vector, percentiles, spread_rows};
-use survey::{extremes, median, percentiles_of};
+pub use survey::{Survey, Vector, extremes, percentiles, spread_rows};
+use survey::{median, percentiles_of};
 
-use super::options::{RenderOptions, Up};
+use super::options::{RenderOptions, Up, View};
 use super::overlay::{Pen, Wireframe};
 use super::picture::{Rgb, Spot};
 use super::splat::{Cut, Lens, SUBPIXELS, Shot};
 
 /// The camera's distance in radii of the scene, which makes a lens of about 32 degrees.
 const EYE_DISTANCE: f64 = 3.4;
+/// A depth camera saw only the fronts of things, so its cloud reads best from close to where it stood.
+const SENSOR_ANGLES: [f64; 2] = [-85.0, 3.0];
 
 /// A camera framed on a cloud, and what is cut away in front of it.
 #[derive(Clone)]
@@ -28,6 +30,7 @@ pub struct Stage {
     /// At the distance of the middle of the scene.
     pub pixels_per_unit: f64,
     lens: Lens,
+    is_sweep: bool,
 }
 
 impl Stage {
@@ -35,16 +38,19 @@ impl Stage {
     pub fn new(survey: Survey, boxes: &[Wireframe], options: &RenderOptions) -> Self {
         let may_guess = options.view.has_perspective() && boxes.is_empty();
         let up = options.up.unwrap_or_else(|| if may_guess { Up::guess(&survey) } else { Up::Z });
-        let axes = camera_axes(up, options.view.angles());
+        let from_sensor = up == Up::MinusY && options.view == View::Iso;
+        let axes = camera_axes(up, if from_sensor { SENSOR_ANGLES } else { options.view.angles() });
         let room = (options.cutaway != Some(false)).then(|| Room::around(&survey.points, up.frame()));
         let room = room.filter(|room| options.cutaway == Some(true) || room.is_plausible());
         let cut = room.map_or(Cut::NOTHING, |room| room.cut(-axes[2]));
 
-        let mut subject = without_outskirts(&survey.points, up.frame()[2]);
+        let sweep = heart_of_sweep(&survey.points, up.frame()[2]);
+        let is_sweep = sweep.is_some();
+        let mut subject = sweep.unwrap_or_else(|| survey.points.clone());
         subject.retain(|point| !cut.removes(point.cast().into()));
         subject.extend(boxes.iter().flat_map(Wireframe::corners).map(|corner| corner - survey.origin));
         let (lens, pixels_per_unit) = frame(&subject, axes, options);
-        Self { options: options.clone(), up, survey, cut, axes, pixels_per_unit, lens }
+        Self { options: options.clone(), up, survey, cut, axes, pixels_per_unit, lens, is_sweep }
     }
 
     /// The coordinates, along the axis that is up, of the bottom and the top of the bulk of what is shown.
@@ -52,14 +58,17 @@ impl Stage {
         let shown = self.survey.points.iter().filter(|point| !self.cut.removes(point.cast().into()));
         let (axis, sign) = (self.up.axis(), self.up.frame()[2].sum());
         let mut heights: Vec<f64> = shown.map(|point| sign * point[axis]).collect();
-        let shares = if heights.len() < 100 { [0.0, 1.0] } else { [0.01, 0.99] };
+        // In a sweep, cars matter more than the tops of trees.
+        let shares = if heights.len() < 100 { [0.0, 1.0] } else { [0.01, if self.is_sweep { 0.95 } else { 0.99 }] };
         percentiles(&mut heights, shares).map(|height| sign * height)
     }
 
     /// The diameter in pixels at which points `spacing` apart close up into a surface, yet few stay dots.
     pub fn point_size(&self, spacing: f64) -> f32 {
-        let largest = (f64::from(self.options.size[0].min(self.options.size[1])) / 64.0).clamp(3.0, 100.0);
-        let size = if spacing > 0.0 { 2.0 * spacing * self.pixels_per_unit } else { largest };
+        let largest = (f64::from(self.options.size[0].min(self.options.size[1])) / 54.0).clamp(3.0, 100.0);
+        let gap = if spacing > 0.0 { spacing * self.pixels_per_unit } else { largest };
+        // The rings of a sweep never close up, and thin ones hide less. Large disks blur detail, so they overlap less.
+        let size = if self.is_sweep { 1.1 * gap } else { (2.2 * gap).min(1.5 * gap + 2.0) };
         size.clamp(2.0, largest) as f32
     }
 
@@ -82,14 +91,14 @@ fn camera_axes(up: Up, angles: [f64; 2]) -> [Vector; 3] {
     [right, ahead.cross(&right), ahead]
 }
 
-/// The points, less the thin far reaches of a lidar sweep, which would shrink its cars to specks.
-fn without_outskirts(points: &[Vector], up: Vector) -> Vec<Vector> {
+/// If the points are a lidar sweep, those short of its thin far reaches, which would shrink its cars to specks.
+fn heart_of_sweep(points: &[Vector], up: Vector) -> Option<Vec<Vector>> {
     let middle = median(points);
     let range = |point: &Vector| (point - middle).cross(&up).norm();
     let [half, most, nearly_all] = percentiles_of(points, range, [0.5, 0.85, 0.99]);
     let [bottom, top] = percentiles_of(points, |point| point.dot(&up), [0.02, 0.98]);
     let is_sweep = points.len() > 1000 && half < 0.35 * nearly_all && top - bottom < 0.3 * nearly_all;
-    points.iter().filter(|point| !is_sweep || range(point) <= most).copied().collect()
+    is_sweep.then(|| points.iter().filter(|point| range(point) <= most).copied().collect())
 }
 
 /// The lens that makes `subject` fill the picture between its annotations, and its pixels per unit.

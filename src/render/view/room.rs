@@ -4,7 +4,7 @@ use super::survey::{Vector, extremes, percentiles_of, share};
 use crate::render::splat::{Cut, HalfSpace};
 
 /// A wall holds at least this share of the points.
-const WALL_SHARE: f64 = 0.025;
+const WALL_SHARE: f64 = 0.012;
 
 /// The upright box around some points, as if they were a room.
 pub struct Room<'a> {
@@ -45,13 +45,13 @@ impl<'a> Room<'a> {
         has_floor && ((self.ceiling - self.floor > 1.9 && (has_ceiling || walls >= 3)) || (is_closed && furnished))
     }
 
-    /// Removes the top, and down to the floor the walls that face a camera in the direction `toward_camera`.
+    /// Removes the top, and the walls that face a camera in the direction `toward_camera`.
     pub fn cut(&self, toward_camera: Vector) -> Cut {
         let beyond = |outward: Vector, limit: f64| HalfSpace { outward: outward.cast().into(), limit: limit as f32 };
-        let above = |level: f64| beyond(self.up, self.floor + level * (self.ceiling - self.floor));
+        let top = beyond(self.up, self.floor + 0.85 * (self.ceiling - self.floor));
         let mut near = self.walls.iter().filter(|wall| wall.0.dot(&toward_camera) > 0.1 && self.is_solid(wall));
-        let walls = [(); 2].map(|()| near.next().map_or(HalfSpace::EMPTY, |&(outward, face)| beyond(outward, face)));
-        if self.ceiling > self.floor { Cut { top: above(0.85), above_floor: above(0.04), walls } } else { Cut::NOTHING }
+        let mut wall = || near.next().map_or(HalfSpace::EMPTY, |&(outward, face)| beyond(outward, face));
+        if self.ceiling > self.floor { Cut([top, wall(), wall()]) } else { Cut::NOTHING }
     }
 
     /// 0 at the floor and 1 at the ceiling.

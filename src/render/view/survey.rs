@@ -36,7 +36,8 @@ impl Survey {
         let mut points: Vec<Vector> = sample.iter().map(|point| point.map(f64::from).into()).collect();
         let middle = median(&points);
         let [most, nearly_all] = percentiles_of(&points, |point| (point - middle).norm(), [0.9, 0.99]);
-        let limit = (1.5 * nearly_all).min(8.0 * most);
+        let slack = if points.len() < 100 { 2.5 } else { 1.25 };
+        let limit = (slack * nearly_all).min(8.0 * most);
         if limit > 0.0 {
             points.retain(|point| (point - middle).norm() <= limit);
         }
@@ -57,7 +58,7 @@ impl Survey {
         }
         let probes = (0..self.points.len()).step_by(self.points.len().div_ceil(128));
         let mut reaches: Vec<f64> = probes.map(|probe| self.reach_squared(probe, count)).collect();
-        let [reach_squared] = percentiles(&mut reaches, [0.6]);
+        let [reach_squared] = percentiles(&mut reaches, [0.7]);
         (std::f64::consts::PI * reach_squared / (count as f64 * self.weight)).sqrt()
     }
 

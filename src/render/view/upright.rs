@@ -7,11 +7,11 @@ use crate::render::options::Up;
 const ENOUGH: usize = 300;
 
 impl Up {
-    /// Z, unless the points plainly come from a depth camera or stand on a base at low y.
+    /// Z, unless the points plainly come from a depth camera or are a model with y up.
     pub(in crate::render) fn guess(Survey { points, origin, .. }: &Survey) -> Self {
         match points.len() >= ENOUGH {
             true if faces_camera(points, *origin) => Self::MinusY,
-            true if stands_on_y(points) => Self::Y,
+            true if origin.amax() < 1.0 && (is_normalized(points, *origin) || stands_on_y(points)) => Self::Y,
             _ => Self::Z,
         }
     }
@@ -61,6 +61,16 @@ fn faces_camera(points: &[Vector], origin: Vector) -> bool {
     far > 1.05 * near && share(&points, |point| point.z - nearest[cell(point)] < 0.25 * (far - near)) > 0.8
 }
 
+/// Whether the points surround zero and reach 0.3 to 0.5 from it, as those of ShapeNet, PCN and their kin do.
+fn is_normalized(points: &[Vector], origin: Vector) -> bool {
+    let [_, reach] = extremes(points.iter().map(|point| (point + origin).norm()));
+    let straddles = |axis: usize| {
+        let [low, high] = extremes(points.iter().map(|point| point[axis] + origin[axis]));
+        low < -0.03 && high > 0.03
+    };
+    (0.3..0.505).contains(&reach) && (0..3).all(straddles)
+}
+
 /// Whether many points lie at the lowest y, and few at the highest y or at either end of z.
 fn stands_on_y(points: &[Vector]) -> bool {
     let ends = |axis: usize| {
@@ -73,6 +83,6 @@ fn stands_on_y(points: &[Vector]) -> bool {
         high - low
     };
     let ([base, top], [back, front]) = (ends(1), ends(2));
-    // Terrain is flat, and may well be densest at one edge.
-    base > 0.07 && base > 2.5 * top.max(back).max(front) && depth(2) > 0.4 * depth(1)
+    // Terrain may well be densest at one edge, but it is flat.
+    base > 0.07 && base > 2.5 * top.max(back).max(front) && depth(2) > 0.6 * depth(1)
 }
