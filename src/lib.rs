@@ -29,8 +29,15 @@ pub use io::{BoxFile, BoxReadOptions, Calibration, read_boxes};
 pub use io::{
     Columns, Decimal, Encoding, Format, Loaded, Progress, ReadOptions, WriteOptions, read_cloud, write_cloud,
 };
+pub use ops::compare::{CompareOptions, Comparison, compare, compare_batch};
 pub use ops::crop::{CropOptions, Cropped, crop};
+pub use ops::group::{Centers, GroupOptions, Groups, group, group_batch};
+pub use ops::interpolate::{InterpolateOptions, interpolate, interpolate_batch, interpolate_cloud};
 pub use ops::iou::{IouOptions, Match, iou_aligned, iou_best, iou_matrix};
+pub use ops::neighbors::Order;
 pub use ops::nms::{NmsOptions, nms};
 pub use ops::project::{DepthImage, ProjectOptions, Visibility, project};
+pub use ops::sample::{Amount, Method, SampleOptions, sample, sample_batch};
+pub use ops::voxel::{GridOrigin, Reduce, VoxelOptions, Voxels, voxelize, voxelize_batch, voxelize_cloud};
 pub use render::{Coloring, Picture, RenderOptions, Up, View, render};
+pub use spatial::NO_ROW;

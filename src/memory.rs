@@ -1,9 +1,26 @@
-//! Refusing a result that cannot fit before any of it is allocated.
+//! Large allocations: refusing one that cannot fit, and making the others cheap to fill.
 
 use crate::error::{Error, Result};
 
 /// Results below this size are not worth the look at the system's books.
 const ALWAYS_FITS: u128 = 64 << 20;
+
+/// Zeros whose pages are not touched yet. On Linux they are asked to be huge pages, which are several times cheaper
+/// to fault in and to access at random.
+pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
+    let values = bytemuck::zeroed_vec::<T>(len);
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let range = values.as_ptr_range();
+        let (start, end) = (range.start.addr().next_multiple_of(HUGE_PAGE), range.end.addr() / HUGE_PAGE * HUGE_PAGE);
+        if start < end {
+            // SAFETY: the range lies inside the vector, and this advice changes no contents. If it fails, pages stay small.
+            unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE) };
+        }
+    }
+    values
+}
 
 /// Fails at once, with the size, if `bytes` more would not fit in memory.
 pub fn require(bytes: u128, what: &str, way_out: &str) -> Result<()> {

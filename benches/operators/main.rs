@@ -6,6 +6,7 @@
 mod boxes;
 mod case;
 mod pictures;
+mod points;
 mod reading;
 mod timing;
 
@@ -23,6 +24,11 @@ type Operator = fn(&mut Case) -> Result<()>;
 /// Each operator, by the name that a workload's description gives it.
 #[rustfmt::skip]
 const OPERATORS: &[(&str, Operator)] = &[
+    ("fps", points::fps),
+    ("neighbors", points::neighbors),
+    ("knn-all", points::knn_all),
+    ("chamfer", points::chamfer),
+    ("voxel", points::voxel),
     ("iou", boxes::iou),
     ("nms", boxes::nms),
     ("inbox", boxes::inbox),

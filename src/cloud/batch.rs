@@ -65,6 +65,20 @@ impl<'a> Batch<'a> {
         (0..self.len()).map(|index| self.cloud(index))
     }
 
+    /// Refuses a second batch that does not have a cloud for each of these.
+    pub(crate) fn require_pair(&self, other: &Batch) -> Result<()> {
+        if self.len() == other.len() {
+            return Ok(());
+        }
+        let cause = format!("one batch has {} clouds and the other {}", self.len(), other.len());
+        Err(Error::input(cause, "give both the same number"))
+    }
+
+    /// The offsets that these clouds would have as a batch of their own.
+    pub(crate) fn offsets_within(&self, clouds: Range<usize>) -> Vec<usize> {
+        self.offsets[clouds.start..=clouds.end].iter().map(|offset| offset - self.offsets[clouds.start]).collect()
+    }
+
     pub(crate) fn cloud(&self, index: usize) -> &[Point] {
         &self.points[self.span(index)]
     }

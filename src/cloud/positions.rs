@@ -57,7 +57,7 @@ impl Positions {
     }
 
     fn around(cloud: &Cloud, origin: [f64; 3]) -> Self {
-        let mut points = bytemuck::zeroed_vec::<Point>(cloud.len());
+        let mut points = crate::memory::zeroed::<Point>(cloud.len());
         let tasks = points.par_chunks_mut(ROWS_PER_TASK).enumerate();
         let counts = tasks.map(|(task, points)| {
             let moved = convert(cloud, task * ROWS_PER_TASK, origin, points);

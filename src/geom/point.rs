@@ -1,5 +1,7 @@
 //! Points, the one definition of distance, and axis-aligned bounds.
 
+use rayon::prelude::*;
+
 /// A position: x, y and z.
 pub type Point = [f32; 3];
 
@@ -7,6 +9,14 @@ pub type Point = [f32; 3];
 #[inline]
 pub fn is_finite([x, y, z]: Point) -> bool {
     x.is_finite() & y.is_finite() & z.is_finite()
+}
+
+pub fn count_finite(points: &[Point]) -> usize {
+    points.par_chunks(1 << 15).map(|points| points.iter().filter(|&&point| is_finite(point)).count()).sum()
+}
+
+pub fn finite_rows(points: &[Point]) -> Vec<u32> {
+    (0..points.len() as u32).filter(|&row| is_finite(points[row as usize])).collect()
 }
 
 /// Squared distance, with the order of operations that every device must repeat.

@@ -115,7 +115,7 @@ impl<T: Pod> Slice<'_, T> {
     }
 
     pub fn download(self) -> Result<Vec<T>> {
-        let mut values = bytemuck::zeroed_vec(self.len);
+        let mut values = crate::memory::zeroed(self.len);
         self.copy_to(&mut values)?;
         Ok(values)
     }

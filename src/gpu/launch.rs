@@ -39,6 +39,10 @@ impl Grid {
         self.at_most((limits.multiprocessors * (limits.threads_per_multiprocessor / self.threads)) as usize)
     }
 
+    pub fn blocks(&self) -> usize {
+        self.blocks[0]
+    }
+
     pub fn at_most(self, blocks: usize) -> Self {
         Self { blocks: [self.blocks[0].min(blocks), self.blocks[1]], ..self }
     }

@@ -73,6 +73,10 @@ impl Gpu {
         self.0.info.ordinal
     }
 
+    pub(crate) fn memory(&self) -> usize {
+        self.0.info.memory
+    }
+
     pub(crate) fn limits(&self) -> Limits {
         self.0.info.limits
     }

@@ -1,9 +1,19 @@
 //! The operators. Each folder validates in `mod.rs`, then runs `cpu.rs` or `cuda.rs`.
 
+pub mod compare;
 pub mod crop;
+pub mod features;
+pub mod group;
+pub mod interpolate;
 pub mod iou;
+mod mixing;
+pub mod neighbors;
 pub mod nms;
+mod pieces;
 pub mod project;
+pub mod sample;
+pub mod synthetic;
+pub mod voxel;
 
 use crate::device::Device;
 use crate::error::Result;

@@ -6,4 +6,13 @@ pub mod devices;
 pub mod mutation;
 pub mod picture;
 pub mod random;
+pub mod scenes;
 pub mod simulator;
+pub mod twins;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// Property tests that run the same cases every time.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,85 @@
+// Farthest point sampling of small clouds, one pick after another, with a block for each cloud.
+#include "common.cuh"
+
+struct Job {
+    u32 first, n;    // The cloud, within the packed points.
+    u32 start;       // The first pick.
+    u32 wanted;      // At most the number of finite points.
+    u32 first_pick;  // Where its picks go.
+    u32 cloud;       // Where their count goes.
+    float spacing_squared;  // Stop once no gap is larger. Negative to go on through gaps of zero.
+};
+
+// Once every gap is zero, the finite rows not yet picked follow in row order. Warp 0 writes them.
+template <int MAX_POINTS>
+__device__ void append_remaining(const Point* points, const Job& job, u32* picks, u32 count) {
+    __shared__ u32 picked[MAX_POINTS / 32];
+    for (u32 i = threadIdx.x; i < MAX_POINTS / 32; i += blockDim.x) picked[i] = 0;
+    __syncthreads();
+    for (u32 i = threadIdx.x; i < count; i += blockDim.x) atomicOr(&picked[picks[i] / 32], 1u << picks[i] % 32);
+    __syncthreads();
+    for (u32 row = threadIdx.x; threadIdx.x < 32 && row - lane_id() < job.n; row += 32) {
+        bool remains = row < job.n && !(picked[row / 32] >> lane_id() & 1) && is_finite(points[row]);
+        u32 lanes = __ballot_sync(ALL_LANES, remains), place = count + __popc(lanes & lanes_below());
+        if (remains && place < job.wanted) picks[place] = row;
+        count += __popc(lanes);
+    }
+}
+
+// A thread holds OWNED consecutive points and their gaps in registers, so the first thread of a tie has the lowest row.
+// A pick costs one barrier: the warps' bests alternate between two shared arrays.
+template <int OWNED>
+__device__ void sample_block(const Point* __restrict__ points, const Job* __restrict__ jobs, u32* picks, u32* counts) {
+    __shared__ uint2 bests[2][32];
+    const Job job = jobs[blockIdx.x];
+    points += job.first, picks += job.first_pick;
+    Point own[OWNED];
+    float gap[OWNED];
+#pragma unroll
+    for (int i = 0; i < OWNED; i++) {
+        u32 row = threadIdx.x * OWNED + i;
+        own[i] = points[min(row, job.n - 1)];
+        gap[i] = row < job.n && is_finite(own[i]) ? infinity() : 0.0f;
+    }
+    u32 row = job.start, count = 0, floor = __float_as_uint(fmaxf(job.spacing_squared, 0.0f));
+    while (true) {
+        if (threadIdx.x == 0) picks[count] = row;
+        if (++count == job.wanted) break;
+        Point pick = points[row];
+        float best[OWNED];
+        u32 place[OWNED];
+#pragma unroll
+        for (int i = 0; i < OWNED; i++) best[i] = gap[i] = fminf(gap[i], distance_squared(own[i], pick)), place[i] = i;
+#pragma unroll
+        for (int step = 1; step < OWNED; step *= 2) {
+#pragma unroll
+            for (int i = 0; i < OWNED; i += 2 * step) {
+                place[i] = best[i + step] > best[i] ? place[i + step] : place[i];
+                best[i] = fmaxf(best[i], best[i + step]);
+            }
+        }
+        u32 bits = __float_as_uint(best[0]), largest = warp_max(bits);
+        u32 holders = __ballot_sync(ALL_LANES, bits == largest);
+        if (bits == largest && !(holders & lanes_below())) {
+            bests[count & 1][threadIdx.x >> 5] = make_uint2(bits, threadIdx.x * OWNED + place[0]);
+        }
+        __syncthreads();
+        uint2 of_warp = bests[count & 1][min(lane_id(), (blockDim.x >> 5) - 1)];
+        largest = warp_max(of_warp.x);
+        row = warp_min(of_warp.x == largest ? of_warp.y : NO_ROW);
+        if (largest <= floor) break;
+    }
+    if (count < job.wanted && job.spacing_squared < 0) {
+        append_remaining<512 * OWNED>(points, job, picks, count);
+        count = job.wanted;
+    }
+    if (threadIdx.x == 0) counts[job.cloud] = count;
+}
+
+extern "C" __global__ void __launch_bounds__(512) fps_block_8(const Point* points, const Job* jobs, u32* picks, u32* counts) {
+    sample_block<8>(points, jobs, picks, counts);
+}
+
+extern "C" __global__ void __launch_bounds__(512) fps_block_16(const Point* points, const Job* jobs, u32* picks, u32* counts) {
+    sample_block<16>(points, jobs, picks, counts);
+}

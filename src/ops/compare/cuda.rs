@@ -1,0 +1,59 @@
+//! Comparison on the GPU. See `kernels/compare.cu`.
+
+use super::{CHUNK, Sums};
+use crate::error::Result;
+use crate::gpu::{Buffer, Grid, Module, module};
+use crate::ops::neighbors::cuda::{Pair, launch_for_pairs, query_order, split_by_method};
+use crate::spatial::cuda::Clouds;
+
+static KERNELS: Module = module!("compare");
+
+/// The targets, and the queries, that a block of `compare_tiles` takes.
+const TILE: u32 = 512;
+/// Keeping only a minimum makes brute force this many times as worthwhile as it is for a list of neighbors.
+const TILE_SPEED: usize = 3;
+
+/// Each pair's sums both ways, and the predictions' squared distances.
+pub fn measure(predictions: &Clouds, truths: &Clouds, threshold: f64) -> Result<(Vec<[Sums; 2]>, Buffer<f32>)> {
+    let gpu = truths.gpu;
+    let (there, back) = (nearest_squared(truths, predictions)?, nearest_squared(predictions, truths)?);
+    let both_ways = |cloud| [there.slice(predictions.span(cloud)), back.slice(truths.span(cloud))];
+    let parts: Vec<_> = (0..truths.count()).flat_map(both_ways).collect();
+    let chunks = gpu.alloc::<Sums>(parts.iter().map(|part| part.len().div_ceil(CHUNK)).sum())?;
+    let mut spans = Vec::new();
+    for part in parts {
+        let first = spans.last().map_or(0, |span: &std::ops::Range<usize>| span.end);
+        let span = first..first + part.len().div_ceil(CHUNK);
+        let (grid, sums) = (Grid::warps(span.len(), 128), chunks.slice(span.clone()));
+        // SAFETY: there are sums for each chunk of the part.
+        unsafe { gpu.launch(&KERNELS, "compare_sums", grid, &[&part, &(part.len() as u32), &threshold, &sums])? };
+        spans.push(span);
+    }
+    let chunks = chunks.download()?;
+    let totals: Vec<_> = spans.into_iter().map(|span| Sums::total(&chunks[span])).collect();
+    Ok((totals.as_chunks().0.to_vec(), there))
+}
+
+fn nearest_squared(targets: &Clouds, queries: &Clouds) -> Result<Buffer<f32>> {
+    let (gpu, (tiled, indexed)) = (targets.gpu, split_by_method(targets, queries, TILE_SPEED));
+    let nearest = gpu.alloc(queries.points.len())?;
+    nearest.fill_bytes(0xff)?;
+    let shape =
+        |pair: &Pair| Grid::new(pair.targets.div_ceil(TILE) as usize * pair.queries.div_ceil(TILE) as usize, 128);
+    // SAFETY: pairs lie within the points, and there is a result for each query.
+    unsafe {
+        launch_for_pairs(
+            targets,
+            (&KERNELS, "compare_tiles"),
+            &tiled,
+            shape,
+            &[&targets.points, &queries.points, &nearest],
+        )?;
+        for cloud in indexed {
+            let (tree, pair) = (targets.index(cloud)?.tree, Pair::of(targets, queries, cloud));
+            let (grid, order) = (Grid::warps(pair.queries as usize, 128), query_order(queries, cloud)?);
+            gpu.launch(&KERNELS, "compare_tree", grid, &[&tree, &pair, &queries.points, &order, &nearest])?;
+        }
+    }
+    Ok(nearest)
+}

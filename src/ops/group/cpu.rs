@@ -1,0 +1,43 @@
+//! Grouping on the CPU, with one index for sampling and searching.
+
+use rayon::prelude::*;
+
+use super::{Centers, Groups, Job};
+use crate::geom::Point;
+use crate::memory;
+use crate::ops::features::Features;
+use crate::ops::{neighbors, sample};
+use crate::spatial::{Index, NO_ROW};
+
+pub(super) fn group(job: &Job, cloud: usize) -> Groups {
+    let points = job.batch.cloud(cloud);
+    let searches = match job.centers {
+        Centers::Sampled(count) => count,
+        Centers::Given(given) => given.span(cloud).len(),
+        Centers::All => points.len(),
+    };
+    let index = Index::build(points, searches);
+    let picks = job.plans.get(cloud).map(|&plan| sample::cpu::farthest(points, &index, plan, job.batch.len()));
+    let (centers, rows) = job.centers_of(cloud, picks.unwrap_or_default());
+    let queries = match job.centers {
+        Centers::All if index.len == points.len() => &index,
+        _ => &Index::of_queries(&centers),
+    };
+    let found = neighbors::cpu::search(&index, &centers, queries, job.search);
+    let features = job.features.map(|features| features.of_points(job.batch.span(cloud)));
+    let grouped = features.map(|features| gather(points, features, &centers, &found.rows, job.search.k));
+    Groups::new(centers, rows, found, grouped.unwrap_or_default())
+}
+
+fn gather(points: &[Point], features: Features, centers: &[Point], rows: &[u32], k: usize) -> Vec<f32> {
+    let width = 3 + features.channels;
+    let mut grouped = memory::zeroed(rows.len() * width);
+    grouped.par_chunks_mut(k * width).zip(rows.par_chunks(k)).zip(centers).for_each(|((group, rows), center)| {
+        for (numbers, &row) in group.chunks_exact_mut(width).zip(rows).filter(|&(_, &row)| row != NO_ROW) {
+            let row = row as usize;
+            (0..3).for_each(|axis| numbers[axis] = points[row][axis] - center[axis]);
+            numbers[3..].copy_from_slice(features.of_points(row..row + 1).numbers);
+        }
+    });
+    grouped
+}

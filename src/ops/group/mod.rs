@@ -1,0 +1,201 @@
+//! Groups of neighbors around centers: k nearest neighbors, ball queries, and their gathered features.
+
+mod cpu;
+pub mod cuda;
+
+use rayon::prelude::*;
+
+use super::features::Features;
+use super::neighbors::{self, Neighbors, Order, Search};
+use super::sample::{self, Amount, Plan, SampleOptions};
+use super::{pieces, synthetic};
+use crate::cloud::Batch;
+use crate::device::{Cost, Device};
+use crate::error::Result;
+use crate::geom::{Point, finite_rows};
+use crate::memory;
+
+/// Where the groups are. `T` is a cloud's points, or a [`Batch`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Centers<T> {
+    /// A farthest point sample of this size, or all finite points if there are fewer.
+    Sampled(usize),
+    /// These points. One that is not finite has no neighbors.
+    Given(T),
+    /// Every finite point, in row order.
+    All,
+}
+
+/// The options of [`group`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct GroupOptions<'a> {
+    /// The size of a group, from 1 to 1,024.
+    pub k: usize,
+    /// Only points closer than this count.
+    pub radius: Option<f32>,
+    /// [`Order::Nearest`] by default. [`Order::Row`] needs a radius.
+    pub order: Order,
+    /// Whether a short group is filled with its first member instead of [`NO_ROW`](crate::NO_ROW).
+    pub pad: bool,
+    /// Features to gather: the same number for each point, row after row. Empty to gather only offsets.
+    pub gather: Option<&'a [f32]>,
+}
+
+impl GroupOptions<'_> {
+    /// The `k` nearest points.
+    pub fn new(k: usize) -> Self {
+        Self { k, radius: None, order: Order::Nearest, pad: false, gather: None }
+    }
+
+    pub(crate) fn search(&self) -> Search {
+        Search { k: self.k, radius: self.radius, order: self.order, pad: self.pad }
+    }
+}
+
+/// The M groups of one cloud. Arrays are flat, group after group.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Groups {
+    /// M centers.
+    pub centers: Vec<Point>,
+    /// Their rows, or [`NO_ROW`](crate::NO_ROW) for [`Centers::Given`].
+    pub center_rows: Vec<u32>,
+    /// M × k rows, with [`NO_ROW`](crate::NO_ROW) for none.
+    pub neighbors: Vec<u32>,
+    /// M × k distances, not squared, and infinite for none.
+    pub distances: Vec<f32>,
+    /// How many of each group's neighbors are real.
+    pub counts: Vec<u32>,
+    /// M × k × (3 + C): each neighbor's offset from its center, then its C features; zeros for none.
+    /// Empty without [`GroupOptions::gather`].
+    pub grouped: Vec<f32>,
+}
+
+impl Groups {
+    fn new(centers: Vec<Point>, center_rows: Vec<u32>, neighbors: Neighbors, grouped: Vec<f32>) -> Self {
+        let Neighbors { rows, distances, counts } = neighbors;
+        Self { centers, center_rows, neighbors: rows, distances, counts, grouped }
+    }
+}
+
+/// Finds the neighbors of each center. A center that is one of the points is a candidate like any other.
+///
+/// ```
+/// use pcproc::{Centers, Device, GroupOptions, NO_ROW};
+///
+/// let points = [[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.5, 0.0, 0.0]];
+/// let mut options = GroupOptions::new(2);
+/// options.radius = Some(1.0);
+/// let groups = pcproc::group(&Device::Cpu, &points, Centers::Sampled(2), &options)?;
+/// assert_eq!(groups.neighbors, [0, 2, 1, NO_ROW]);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn group(device: &Device, points: &[Point], centers: Centers<&[Point]>, options: &GroupOptions) -> Result<Groups> {
+    let centers = match centers {
+        Centers::Sampled(count) => Centers::Sampled(count),
+        Centers::Given(given) => Centers::Given(&Batch::single(given)?),
+        Centers::All => Centers::All,
+    };
+    Ok(group_batch(device, &Batch::single(points)?, centers, options)?.remove(0))
+}
+
+/// [`group`] for each cloud of a batch. Features are packed as the points are; rows count within their own cloud.
+pub fn group_batch(
+    device: &Device,
+    batch: &Batch,
+    centers: Centers<&Batch>,
+    options: &GroupOptions,
+) -> Result<Vec<Groups>> {
+    let search = options.search();
+    search.validate()?;
+    let features = options.gather.map(|numbers| Features::new(numbers, batch.points().len())).transpose()?;
+    let (plans, total) = match centers {
+        Centers::Sampled(count) => {
+            let plans = Plan::for_batch(batch, &SampleOptions::new(Amount::Count(count)))?;
+            let total = plans.iter().map(|plan| plan.count).sum();
+            (plans, total)
+        }
+        Centers::Given(given) => batch.require_pair(given).map(|()| (Vec::new(), given.points().len()))?,
+        Centers::All => (Vec::new(), batch.points().len()),
+    };
+    let job = Job { batch, centers, plans, search, features };
+    let way_out = "use fewer centers, a smaller k or fewer features";
+    memory::require(total as u128 * (16 + job.bytes_per_group()) as u128, "the groups", way_out)?;
+    match device {
+        Device::Cpu => {
+            Ok((0..batch.len()).into_par_iter().with_max_len(1).map(|cloud| cpu::group(&job, cloud)).collect())
+        }
+        Device::Cuda(gpu) => {
+            let feature_bytes = features.map_or(0, |features| 4 * features.channels);
+            pieces::by_clouds(gpu, batch, feature_bytes, |clouds, range| cuda::group(&job, clouds, range))
+        }
+    }
+}
+
+/// A validated call.
+struct Job<'a> {
+    batch: &'a Batch<'a>,
+    centers: Centers<&'a Batch<'a>>,
+    /// One for each cloud, if centers are sampled.
+    plans: Vec<Plan>,
+    search: Search,
+    features: Option<Features<'a>>,
+}
+
+impl Job<'_> {
+    fn numbers_per_group(&self) -> usize {
+        self.features.map_or(0, |features| self.search.k * (3 + features.channels))
+    }
+
+    fn bytes_per_group(&self) -> usize {
+        Neighbors::bytes_per_query(self.search.k) + 4 * self.numbers_per_group()
+    }
+
+    /// One cloud's centers and their rows. `picks` are its sampled rows, if centers are sampled.
+    fn centers_of(&self, cloud: usize, picks: Vec<u32>) -> (Vec<Point>, Vec<u32>) {
+        let points = self.batch.cloud(cloud);
+        let rows = match self.centers {
+            Centers::Given(given) => {
+                return (given.cloud(cloud).to_vec(), vec![crate::spatial::NO_ROW; given.span(cloud).len()]);
+            }
+            Centers::Sampled(_) => picks,
+            Centers::All => finite_rows(points),
+        };
+        (rows.iter().map(|&row| points[row as usize]).collect(), rows)
+    }
+}
+
+/// Grouping one cloud. `channels` is the number of features if they are gathered.
+pub fn cost(points: usize, centers: Centers<usize>, k: usize, channels: Option<usize>) -> Cost {
+    let (groups, sampling) = match centers {
+        Centers::Sampled(count) => (count.min(points), sample::cost(points, &SampleOptions::new(Amount::Count(count)))),
+        Centers::Given(count) => (count, Cost::default()),
+        Centers::All => (points, Cost::default()),
+    };
+    let gathered = channels.map_or(0, |channels| groups * k * (3 + channels));
+    sampling
+        + neighbors::cost(points, groups, k)
+        + Cost { cpu_ms: gathered as f64 * 2e-6, gpu_ms: 0.0 }
+        + Cost::copying(groups * Neighbors::bytes_per_query(k) + 4 * gathered)
+}
+
+pub fn self_test(device: &Device) -> Result<Vec<u8>> {
+    let (small, large) = (synthetic::points(200), synthetic::points(66_000));
+    let features = vec![0.5; small.len()];
+    let ball = GroupOptions { radius: Some(0.3), order: Order::Row, gather: Some(&features), ..GroupOptions::new(5) };
+    let mut bytes = Vec::new();
+    for (points, centers, options) in [
+        (&small, Centers::Sampled(8), ball),
+        (&small, Centers::Sampled(8), GroupOptions::new(4)),
+        (&small, Centers::Sampled(8), GroupOptions::new(40)),
+        (&large, Centers::Given(&small[..8]), GroupOptions::new(4)),
+        (&large, Centers::Given(&small[..8]), GroupOptions::new(40)),
+    ] {
+        let groups = group(device, points, centers, &options)?;
+        bytes.extend(bytemuck::cast_slice(&groups.neighbors));
+        bytes.extend(bytemuck::cast_slice(&[groups.distances, groups.grouped].concat()));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,182 @@
+//! Carrying features from one cloud to another by inverse distance: PointNet++'s feature propagation.
+
+pub mod cuda;
+
+use rayon::prelude::*;
+
+use super::features::Features;
+use super::group::{Centers, GroupOptions, group};
+use super::mixing::{self, Channel, Mixer};
+use super::neighbors::{self, Neighbors, Search};
+use super::{pieces, synthetic};
+use crate::cloud::{Batch, Cloud, Positions};
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+use crate::geom::{Point, count_finite};
+use crate::memory;
+use crate::spatial::Index;
+
+/// The options of [`interpolate`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InterpolateOptions {
+    /// How many source points each target draws on: 3 by default, and at most 1,024.
+    pub k: usize,
+    /// For [`interpolate_cloud`], more fields to treat as categories.
+    pub labels: Vec<String>,
+}
+
+impl Default for InterpolateOptions {
+    fn default() -> Self {
+        Self { k: 3, labels: Vec::new() }
+    }
+}
+
+/// Gives each target point the mean of its nearest source points' features, weighted by `1 / (d + 1e-8)`.
+/// `features` has the same number for each source point, row after row. A non-finite target gets NaN.
+///
+/// ```
+/// use pcproc::{Device, InterpolateOptions};
+///
+/// let (source, features) = ([[0.0, 0.0, 0.0], [4.0, 0.0, 0.0]], [10.0, 30.0]);
+/// let blended = pcproc::interpolate(&Device::Cpu, &source, &features, &[[2.0, 0.0, 0.0]], &InterpolateOptions::default())?;
+/// assert_eq!(blended, [20.0]);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn interpolate(
+    device: &Device,
+    source: &[Point],
+    features: &[f32],
+    target: &[Point],
+    options: &InterpolateOptions,
+) -> Result<Vec<f32>> {
+    Ok(interpolate_batch(device, &Batch::single(source)?, features, &Batch::single(target)?, options)?.remove(0))
+}
+
+/// [`interpolate`] for each pair of clouds. Features are packed as the source points are.
+pub fn interpolate_batch(
+    device: &Device,
+    sources: &Batch,
+    features: &[f32],
+    targets: &Batch,
+    options: &InterpolateOptions,
+) -> Result<Vec<Vec<f32>>> {
+    let search = Search::nearest(options.k);
+    search.validate()?;
+    sources.require_pair(targets)?;
+    sources.clouds().try_for_each(require_source)?;
+    let features = Features::new(features, sources.points().len())?;
+    let bytes_each = Neighbors::bytes_per_query(search.k) + 4 * features.channels;
+    memory::require(targets.points().len() as u128 * bytes_each as u128, "the result", "use fewer points or features")?;
+    match device {
+        Device::Cpu => {
+            let one = |cloud| {
+                on_cpu(sources.cloud(cloud), features.of_points(sources.span(cloud)), targets.cloud(cloud), search)
+            };
+            Ok((0..sources.len()).into_par_iter().with_max_len(1).map(one).collect())
+        }
+        Device::Cuda(gpu) => pieces::by_clouds(gpu, sources, 4 * features.channels, |clouds, range| {
+            let (span, channels) = (sources.offsets()[range.start]..sources.offsets()[range.end], features.channels);
+            let (features, offsets) =
+                (gpu.upload(features.of_points(span).numbers)?, targets.offsets_within(range.clone()));
+            let mut blended = memory::zeroed(offsets[range.len()] * channels);
+            pieces::by_points(gpu, targets, range, bytes_each, &mut |queries, rows| {
+                let piece = cuda::interpolate(clouds, &features, queries, search.k)?;
+                piece.all().copy_to(&mut blended[rows.start * channels..rows.end * channels])
+            })?;
+            Ok(pieces::split(blended, &offsets, channels))
+        }),
+    }
+}
+
+/// The target with every field of the source but x, y and z, each in its own type. Measurements and colors are
+/// interpolated; a category takes the nearest point's value.
+pub fn interpolate_cloud(
+    device: &Device,
+    source: &Cloud,
+    target: &Cloud,
+    options: &InterpolateOptions,
+) -> Result<Cloud> {
+    let labeled = mixing::labeled(source, &options.labels)?;
+    let (from, onto) = Positions::of_pair(source, target);
+    require_source(from.points())?;
+    let row_bytes: usize = source.attributes().map(|field| field.count * field.values.scalar().size()).sum();
+    memory::require(target.len() as u128 * row_bytes as u128, "the result", "use fewer points or fields")?;
+    let groups = group(device, from.points(), Centers::Given(onto.points()), &GroupOptions::new(options.k))?;
+    let neighbors = Neighbors { rows: groups.neighbors, distances: groups.distances, counts: groups.counts };
+    let (weights, mut result) = (Weights { neighbors, k: options.k }, target.clone());
+    source.attributes().try_for_each(|field| result.set_field(mixing::mix(field, &labeled, &weights)))?;
+    Ok(result)
+}
+
+fn require_source(points: &[Point]) -> Result<()> {
+    match count_finite(points) {
+        0 => Err(Error::input("the source has no finite point", "interpolate from a cloud that has some")),
+        _ => Ok(()),
+    }
+}
+
+fn on_cpu(source: &[Point], features: Features, target: &[Point], search: Search) -> Vec<f32> {
+    let neighbors =
+        neighbors::cpu::search(&Index::build(source, target.len()), target, &Index::of_queries(target), search);
+    let (weights, channels) = (Weights { neighbors, k: search.k }, features.channels);
+    let mut blended = memory::zeroed::<f32>(target.len() * channels);
+    let scratch = || vec![0.0; channels];
+    blended.par_chunks_mut(channels.max(1)).enumerate().with_min_len(64).for_each_init(
+        scratch,
+        |sums, (row, blended)| {
+            let mut total = 0.0;
+            sums.fill(0.0);
+            for (source, weight) in weights.of(row) {
+                let numbers = features.of_points(source as usize..source as usize + 1).numbers;
+                sums.iter_mut().zip(numbers).for_each(|(sum, &number)| *sum += weight * f64::from(number));
+                total += weight;
+            }
+            for (value, mean) in blended.iter_mut().zip(sums.iter().map(|sum| (sum / total) as f32)) {
+                // Devices disagree on the bits of a NaN that they compute.
+                *value = if mean.is_nan() { f32::NAN } else { mean };
+            }
+        },
+    );
+    blended
+}
+
+struct Weights {
+    neighbors: Neighbors,
+    k: usize,
+}
+
+impl Weights {
+    /// A target's source rows, nearest first, and their weights before normalizing.
+    fn of(&self, row: usize) -> impl Iterator<Item = (u32, f64)> {
+        let Neighbors { rows, distances, counts } = &self.neighbors;
+        (row * self.k..).take(counts[row] as usize).map(|index| (rows[index], (1.0 / (distances[index] + 1e-8)).into()))
+    }
+}
+
+impl Mixer for Weights {
+    fn rows(&self) -> usize {
+        self.neighbors.counts.len()
+    }
+
+    fn average(&self, row: usize, channel: Channel) -> f64 {
+        let add = |(sum, total), (source, weight)| (sum + weight * channel.at(source), total + weight);
+        let (sum, total): (f64, f64) = self.of(row).fold((0.0, 0.0), add);
+        sum / total
+    }
+
+    fn representative(&self, row: usize, _: Channel) -> Option<u32> {
+        self.of(row).next().map(|(source, _)| source)
+    }
+}
+
+/// [`interpolate_cloud`], whose fields are mixed on the host on either device.
+pub fn cost(sources: usize, targets: usize, k: usize) -> Cost {
+    neighbors::cost(sources, targets, k) + Cost::copying(targets * Neighbors::bytes_per_query(k))
+}
+
+pub fn self_test(device: &Device) -> Result<Vec<u8>> {
+    let (source, target) = (synthetic::points(50), synthetic::points(20));
+    let blended = interpolate(device, &source, source.as_flattened(), &target, &InterpolateOptions::default())?;
+    Ok(bytemuck::cast_slice(&blended).to_vec())
+}

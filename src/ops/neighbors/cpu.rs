@@ -1,0 +1,174 @@
+//! Neighbor search on the CPU: one traversal of the index, with queries taken in spatial order.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, u32x16};
+use fearless_simd_macros::simd;
+use rayon::prelude::*;
+
+use super::sets::{Closest, Collector, LOW_BITS, Offer, Registers, ResultSet, key};
+use super::{Neighbors, Order, Search};
+use crate::geom::{Point, is_finite};
+use crate::memory::zeroed;
+use crate::spatial::{FAN, Index, LEAF, Leaf, NO_ROW};
+
+const LEAVES_PER_TASK: usize = 4;
+
+/// Takes a query's row and its k keys. Queries finish in spatial order, so results are scattered to atomics.
+type Sink<'a> = &'a (dyn Fn(usize, &[u64]) + Sync);
+
+/// The neighbors among `targets` of each of `points`, which `queries` indexes.
+pub fn search(targets: &Index, points: &[Point], queries: &Index, search: Search) -> Neighbors {
+    let (k, rule) = (search.k, Rule::of(search));
+    let [rows, distances, counts] = [k, k, 1].map(|width| zeroed::<AtomicU32>(points.len() * width));
+    let store = |query: usize, keys: &[u64]| {
+        let count = keys.partition_point(|&key| key < rule.limit);
+        let filler = if search.pad && count > 0 { rule.decode(keys[0]) } else { (NO_ROW, f32::INFINITY) };
+        let slots = rows[query * k..][..k].iter().zip(&distances[query * k..][..k]);
+        for (place, (row, distance)) in slots.enumerate() {
+            let found = if place < count { rule.decode(keys[place]) } else { filler };
+            row.store(found.0, Relaxed);
+            distance.store(found.1.sqrt().to_bits(), Relaxed);
+        }
+        counts[query].store(count as u32, Relaxed);
+    };
+    search_all(targets, points, queries, search, &store);
+    Neighbors { rows: unwrap(rows), distances: bytemuck::cast_vec(unwrap(distances)), counts: unwrap(counts) }
+}
+
+/// Each point's squared distance to the nearest of `targets`, which is not empty; NaN for a non-finite point.
+pub fn nearest_squared(targets: &Index, points: &[Point], queries: &Index) -> Vec<f32> {
+    let (nearest, search) = (zeroed::<AtomicU32>(points.len()), Search::nearest(1));
+    let store =
+        |query: usize, keys: &[u64]| nearest[query].store(keys.first().map_or(!0, |key| (key >> 31) as u32), Relaxed);
+    search_all(targets, points, queries, search, &store);
+    bytemuck::cast_vec(unwrap(nearest))
+}
+
+/// Reuses the allocation.
+fn unwrap(atomics: Vec<AtomicU32>) -> Vec<u32> {
+    atomics.into_iter().map(AtomicU32::into_inner).collect()
+}
+
+/// Gives `sink` no keys for a non-finite query.
+fn search_all(targets: &Index, points: &[Point], queries: &Index, search: Search, sink: Sink) {
+    let search_leaves = match search.k {
+        1 => search_leaves::<Closest>,
+        2..=4 => search_leaves::<Registers<1>>,
+        5..=16 => search_leaves::<Registers<4>>,
+        17..=32 => search_leaves::<Registers<8>>,
+        33..=64 => search_leaves::<Registers<16>>,
+        _ => search_leaves::<Collector>,
+    };
+    queries.leaves.par_chunks(LEAVES_PER_TASK).for_each(|leaves| search_leaves(targets, leaves, search, sink));
+    if queries.len < points.len() {
+        (0..points.len()).filter(|&row| !is_finite(points[row])).for_each(|row| sink(row, &[]));
+    }
+}
+
+fn search_leaves<R: ResultSet>(targets: &Index, leaves: &[Leaf], search: Search, sink: Sink) {
+    let mut walk = Walk { index: targets, rule: Rule::of(search), query: [0.0; 3], set: R::new(search.k) };
+    let (mut keys, level) = (vec![0; search.k], Level::new());
+    for (leaf, lane) in leaves.iter().flat_map(|leaf| (0..LEAF).map(move |lane| (leaf, lane))) {
+        if leaf.row(lane) != NO_ROW {
+            walk.query = leaf.point(lane);
+            dispatch!(level, simd => walk.run(simd, &mut keys));
+            sink(leaf.row(lane) as usize, &keys);
+        }
+    }
+}
+
+/// How distances and rows become keys.
+#[derive(Clone, Copy)]
+struct Rule {
+    by_row: bool,
+    radius_squared: f32,
+    /// Every real neighbor's key is below this.
+    limit: u64,
+}
+
+impl Rule {
+    fn of(search: Search) -> Self {
+        let radius_squared = search.radius_squared();
+        let limit = match (search.order, search.radius) {
+            (Order::Row, _) => key(LOW_BITS, 0),
+            (Order::Nearest, Some(_)) => key(radius_squared.to_bits(), 0),
+            (Order::Nearest, None) => key(radius_squared.to_bits(), NO_ROW),
+        };
+        Self { by_row: search.order == Order::Row, radius_squared, limit }
+    }
+
+    /// The two halves of 16 keys.
+    #[inline(always)]
+    fn encode<S: Simd>(&self, simd: S, distances: f32x16<S>, rows: &[u32; 16]) -> (u32x16<S>, u32x16<S>) {
+        let rows = u32x16::load_array_ref(simd, rows);
+        match self.by_row {
+            true => {
+                (distances.simd_lt(self.radius_squared).select(rows, u32x16::splat(simd, NO_ROW)), distances.to_bits())
+            }
+            false => (distances.to_bits(), rows),
+        }
+    }
+
+    /// A key's row and squared distance.
+    #[inline(always)]
+    fn decode(&self, key: u64) -> (u32, f32) {
+        let (high, low) = ((key >> 31) as u32, key as u32 & LOW_BITS);
+        if self.by_row { (high, f32::from_bits(low)) } else { (low, f32::from_bits(high)) }
+    }
+}
+
+struct Walk<'a, R> {
+    index: &'a Index,
+    rule: Rule,
+    query: Point,
+    set: R,
+}
+
+impl<R: ResultSet> Walk<'_, R> {
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S, keys: &mut [u64]) {
+        self.set.reset(self.rule.limit);
+        visit(simd, self, self.index.root_level(), 0);
+        self.set.finish(keys);
+    }
+
+    #[inline(always)]
+    fn scan<S: Simd>(&mut self, simd: S, leaf: &Leaf) {
+        let [first, second] = leaf.distances_squared(simd, self.query);
+        let (first, second) =
+            (self.rule.encode(simd, first, &leaf.rows[0]), self.rule.encode(simd, second, &leaf.rows[1]));
+        let worst = (self.set.worst() >> 31) as u32;
+        let hopeful = first.0.simd_le(worst).to_bitmask() | second.0.simd_le(worst).to_bitmask() << 16;
+        if hopeful != 0 {
+            self.set.offer(simd, &Offer { primaries: [first.0, second.0], secondaries: [first.1, second.1], hopeful });
+        }
+    }
+}
+
+/// Visits a node's children, most promising first. A child's lowest row is part of its bound, so a million equal points
+/// are pruned like any others.
+#[simd]
+fn visit<S: Simd, R: ResultSet>(simd: S, walk: &mut Walk<R>, level: usize, number: usize) {
+    let node = &walk.index.levels[level][number];
+    let (bounds, _) = walk.rule.encode(simd, node.reach(simd, walk.query), &node.first_rows);
+    // With its lane in the lowest bits, the least bound says where it is.
+    let mut waiting = (bounds & !(FAN as u32 - 1)) | u32x16::from_fn(simd, |lane| lane as u32);
+    loop {
+        let least = waiting.reduce_min();
+        let lane = least as usize % FAN;
+        if u64::from(least - lane as u32) > walk.set.worst() >> 31 {
+            return;
+        }
+        waiting |= waiting.simd_eq(least).to_vector().bitcast::<u32x16<S>>();
+        let secondary = if walk.rule.by_row { 0 } else { node.first_rows[lane] };
+        if key(bounds.as_slice()[lane], secondary) >= walk.set.worst() {
+            continue;
+        }
+        match level {
+            0 => walk.scan(simd, &walk.index.leaves[number * FAN + lane]),
+            _ => visit(simd, walk, level - 1, number * FAN + lane),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The exact neighbor search behind grouping, interpolation and comparison.
+
+pub mod cpu;
+pub mod cuda;
+mod sets;
+
+use super::pieces::split;
+use crate::device::Cost;
+use crate::error::{Error, Result, require_positive};
+use crate::memory::zeroed;
+
+/// The most neighbors that a search may ask for.
+pub const MAX_K: usize = 1024;
+
+/// Which of the points within a radius are kept, and in what order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// The nearest, nearest first.
+    Nearest,
+    /// The lowest rows, ascending, as in PointNet++.
+    Row,
+}
+
+/// What to find around each query.
+#[derive(Clone, Copy, Debug)]
+pub struct Search {
+    pub k: usize,
+    pub radius: Option<f32>,
+    pub order: Order,
+    /// Whether a short list is filled with its first member.
+    pub pad: bool,
+}
+
+impl Search {
+    pub fn nearest(k: usize) -> Self {
+        Self { k, radius: None, order: Order::Nearest, pad: false }
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        if !(1..=MAX_K).contains(&self.k) {
+            return Err(Error::usage(format!("k is {}", self.k), format!("ask for 1 to {MAX_K} neighbors")));
+        }
+        match (self.radius, self.order) {
+            (Some(radius), _) => require_positive("radius", radius.into()),
+            (None, Order::Row) => Err(Error::usage("row order has no meaning without a radius", "give one")),
+            (None, Order::Nearest) => Ok(()),
+        }
+    }
+
+    fn radius_squared(&self) -> f32 {
+        self.radius.map_or(f32::INFINITY, |radius| radius * radius)
+    }
+}
+
+/// `k` rows and distances for each query, and how many of them are real.
+pub struct Neighbors {
+    pub rows: Vec<u32>,
+    pub distances: Vec<f32>,
+    pub counts: Vec<u32>,
+}
+
+impl Neighbors {
+    pub fn bytes_per_query(k: usize) -> usize {
+        8 * k + 4
+    }
+
+    /// Unpacks a batch's results into each cloud's own.
+    pub fn split(self, offsets: &[usize], k: usize) -> impl Iterator<Item = Self> {
+        let parts = split(self.rows, offsets, k).into_iter().zip(split(self.distances, offsets, k));
+        parts.zip(split(self.counts, offsets, 1)).map(|((rows, distances), counts)| Self { rows, distances, counts })
+    }
+
+    pub fn zeros(queries: usize, k: usize) -> Self {
+        Self { rows: zeroed(queries * k), distances: zeroed(queries * k), counts: zeroed(queries) }
+    }
+}
+
+/// Indexing `targets` points and searching them, without the results' way back from the GPU.
+pub fn cost(targets: usize, queries: usize, k: usize) -> Cost {
+    let (n, m, k) = (targets as f64, queries as f64, k as f64);
+    Cost { cpu_ms: (n + m) * 25e-6 + m * (2e-4 + k * 3e-5), gpu_ms: 0.1 + (n + m) * 3e-7 + m * (1e-6 + k * 2e-7) }
+        + Cost::copying(12 * (targets + queries))
+}

@@ -1,0 +1,87 @@
+//! Cutting GPU work into pieces that fit the card's memory.
+
+use std::ops::Range;
+
+use crate::cloud::Batch;
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::spatial::cuda::Clouds;
+
+/// A point on the device, its share of the index, and the most scratch that building or sampling that takes.
+pub const BYTES_PER_POINT: usize = 64;
+
+/// Takes some queries on the device, and their range among all of them.
+type QueryWork<'a> = &'a mut dyn FnMut(&Clouds, Range<usize>) -> Result<()>;
+
+/// Uploads as many whole clouds at a time as fit, with `extra_bytes` more for each point, and joins what `work`
+/// returns for them. `work` also learns which clouds of the batch it has.
+pub fn by_clouds<T>(
+    gpu: &Gpu,
+    batch: &Batch,
+    extra_bytes: usize,
+    work: impl Fn(&Clouds, Range<usize>) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    let (offsets, mut results, mut first) = (batch.offsets(), Vec::with_capacity(batch.len()), 0);
+    let most = fitting(gpu, batch.points().len(), extra_bytes)?;
+    while first < batch.len() {
+        let end = (offsets.partition_point(|&offset| offset <= offsets[first] + most) - 1).max(first + 1);
+        let points = gpu.upload(&batch.points()[offsets[first]..offsets[end]])?;
+        results.extend(work(&Clouds::new(gpu, points.all(), &batch.offsets_within(first..end)), first..end)?);
+        first = end;
+    }
+    Ok(results)
+}
+
+/// Uploads the points of these `clouds` of `queries`, as many at a time as leave room for `result_bytes` each.
+pub fn by_points(gpu: &Gpu, queries: &Batch, clouds: Range<usize>, result_bytes: usize, work: QueryWork) -> Result<()> {
+    let points = &queries.points()[queries.offsets()[clouds.start]..queries.offsets()[clouds.end]];
+    let offsets = queries.offsets_within(clouds);
+    for range in ranges(gpu, points.len(), result_bytes)? {
+        let piece = gpu.upload(&points[range.clone()])?;
+        work(&Clouds::new(gpu, piece.all(), &cut(&offsets, &range)), range)?;
+    }
+    Ok(())
+}
+
+/// Like [`by_points`], for queries that are on the device already. If all fit at once, they keep their indexes.
+pub fn by_resident_points(queries: &Clouds, result_bytes: usize, work: QueryWork) -> Result<()> {
+    ranges(queries.gpu, queries.points.len(), result_bytes)?.try_for_each(|range| {
+        match range.len() == queries.points.len() {
+            true => work(queries, range),
+            false => work(
+                &Clouds::new(queries.gpu, queries.points.slice(range.clone()), &cut(queries.offsets(), &range)),
+                range,
+            ),
+        }
+    })
+}
+
+/// Unpacks `width` values a point into each cloud's own.
+pub fn split<T: Clone>(values: Vec<T>, offsets: &[usize], width: usize) -> Vec<Vec<T>> {
+    match offsets {
+        [_, _] => vec![values],
+        _ => offsets.windows(2).map(|span| values[span[0] * width..span[1] * width].to_vec()).collect(),
+    }
+}
+
+/// The offsets of the same clouds, cut down to the points in `range`.
+fn cut(offsets: &[usize], range: &Range<usize>) -> Vec<usize> {
+    offsets.iter().map(|offset| offset.clamp(&range.start, &range.end) - range.start).collect()
+}
+
+fn ranges(gpu: &Gpu, points: usize, extra_bytes: usize) -> Result<impl Iterator<Item = Range<usize>>> {
+    let most = fitting(gpu, points, extra_bytes)?;
+    Ok((0..points).step_by(most).map(move |first| first..points.min(first + most)))
+}
+
+/// How many points fit in half of the free memory; at least one.
+fn fitting(gpu: &Gpu, points: usize, extra_bytes: usize) -> Result<usize> {
+    let bytes_each = BYTES_PER_POINT + extra_bytes;
+    // Asking costs more than a small job does.
+    let room = if points.saturating_mul(bytes_each) < gpu.memory() / 256 {
+        points
+    } else {
+        gpu.free_memory()? / 2 / bytes_each
+    };
+    Ok(room.max(1))
+}

@@ -1,0 +1,202 @@
+//! Choosing rows of a cloud: exact farthest point sampling, or a seeded random draw.
+
+pub mod cpu;
+pub mod cuda;
+mod gaps;
+mod rounds;
+
+use rayon::prelude::*;
+
+use super::{pieces, synthetic};
+use crate::cloud::Batch;
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result, require_positive};
+use crate::geom::{Point, count_finite, finite_rows, is_finite};
+use crate::memory;
+use crate::spatial::Index;
+use crate::spatial::cuda::Clouds;
+
+/// How many points to pick.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Amount {
+    /// This many, or all finite points if there are fewer.
+    Count(usize),
+    /// This share of the finite points, rounded up.
+    Ratio(f64),
+    /// As many as bring every point within this distance of a pick.
+    Spacing(f32),
+}
+
+/// How to choose the picks after the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Always the point farthest from all picks so far; the lowest row on a tie.
+    Farthest,
+    /// Uniformly, without repeats, from this seed.
+    Random(u64),
+}
+
+/// The options of [`sample`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SampleOptions {
+    /// How many points to pick.
+    pub amount: Amount,
+    /// [`Method::Farthest`] by default.
+    pub method: Method,
+    /// The first pick. By default the first finite row, or a random one for [`Method::Random`].
+    pub start: Option<u32>,
+    /// Whether a cloud with fewer points than an [`Amount::Count`] repeats its picks in turn up to that count.
+    pub pad: bool,
+}
+
+impl SampleOptions {
+    /// Farthest point sampling of this amount.
+    pub fn new(amount: Amount) -> Self {
+        Self { amount, method: Method::Farthest, start: None, pad: false }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        match (self.amount, self.method) {
+            (Amount::Count(0), _) => Err(Error::usage("the number of samples is 0", "ask for at least 1")),
+            (Amount::Ratio(ratio), _) if !(ratio > 0.0 && ratio <= 1.0) => {
+                Err(Error::usage(format!("the ratio is {ratio}"), "give a share above 0 and at most 1"))
+            }
+            (Amount::Spacing(_), Method::Random(_)) => {
+                Err(Error::usage("a random sample has no spacing", "give a count or a ratio"))
+            }
+            (Amount::Spacing(spacing), _) => require_positive("spacing", spacing.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Picks rows of a cloud, in an order that makes every prefix a sample too. No row is picked twice, and no point with
+/// a non-finite coordinate at all.
+///
+/// ```
+/// use pcproc::{Amount, Device, SampleOptions};
+///
+/// let points = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [4.0, 0.0, 0.0], [9.0, 0.0, 0.0]];
+/// let rows = pcproc::sample(&Device::Cpu, &points, &SampleOptions::new(Amount::Count(3)))?;
+/// assert_eq!(rows, [0, 3, 2]);
+/// # Ok::<(), pcproc::Error>(())
+/// ```
+pub fn sample(device: &Device, points: &[Point], options: &SampleOptions) -> Result<Vec<u32>> {
+    Ok(sample_batch(device, &Batch::single(points)?, options)?.remove(0))
+}
+
+/// [`sample`] for each cloud of a batch. Rows count from the start of their own cloud.
+pub fn sample_batch(device: &Device, batch: &Batch, options: &SampleOptions) -> Result<Vec<Vec<u32>>> {
+    let plans = Plan::for_batch(batch, options)?;
+    let each_cloud = plans.par_iter().enumerate().with_max_len(1).map(|(cloud, &plan)| (batch.cloud(cloud), plan));
+    let mut samples: Vec<Vec<u32>> = match (options.method, device) {
+        (Method::Random(seed), _) => {
+            each_cloud.map(|(points, plan)| draw(points, plan.count, options.start, seed)).collect()
+        }
+        (Method::Farthest, Device::Cpu) => each_cloud
+            .map(|(points, plan)| cpu::farthest(points, &Index::build(points, plan.count), plan, batch.len()))
+            .collect(),
+        (Method::Farthest, Device::Cuda(gpu)) => pieces::by_clouds(gpu, batch, 0, |clouds: &Clouds, range| {
+            cuda::farthest(clouds, &plans[range])?.download()
+        })?,
+    };
+    if let (true, Amount::Count(count)) = (options.pad, options.amount) {
+        memory::require(count as u128 * 4 * batch.len() as u128, "the padded rows", "ask for fewer samples")?;
+        samples.iter_mut().for_each(|rows| *rows = rows.iter().copied().cycle().take(count).collect());
+    }
+    Ok(samples)
+}
+
+/// What farthest point sampling does with one cloud.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub start: u32,
+    /// At most the number of finite points.
+    pub count: usize,
+    /// Stop once no gap is larger.
+    pub spacing_squared: Option<f32>,
+}
+
+impl Plan {
+    pub fn for_batch(batch: &Batch, options: &SampleOptions) -> Result<Vec<Self>> {
+        options.validate()?;
+        let plans: Vec<_> =
+            (0..batch.len()).into_par_iter().map(|cloud| Self::new(batch.cloud(cloud), options)).collect();
+        plans.into_iter().collect()
+    }
+
+    fn new(points: &[Point], options: &SampleOptions) -> Result<Self> {
+        let start = match options.start.map(|row| (row, points.get(row as usize))) {
+            None => points.iter().position(|&point| is_finite(point)).unwrap_or(0) as u32,
+            Some((row, Some(&point))) if is_finite(point) => row,
+            Some((row, Some(_))) => {
+                return Err(Error::input(format!("the start, row {row}, is not a finite point"), "choose another row"));
+            }
+            Some((row, None)) => {
+                let way_out = format!("choose a row below {}", points.len());
+                return Err(Error::input(format!("the start, row {row}, is past the end"), way_out));
+            }
+        };
+        let finite = count_finite(points);
+        Ok(match options.amount {
+            Amount::Count(count) => Self { start, count: count.min(finite), spacing_squared: None },
+            Amount::Ratio(ratio) => Self { start, count: share_of(finite, ratio), spacing_squared: None },
+            Amount::Spacing(spacing) => Self { start, count: finite, spacing_squared: Some(spacing * spacing) },
+        })
+    }
+
+    /// No point with a gap up to this one is picked for being far.
+    fn floor(&self) -> f32 {
+        self.spacing_squared.unwrap_or(0.0)
+    }
+}
+
+/// Rounds up, except where only the ratio's own rounding would: 0.07 × 100 is 7.000000000000001.
+fn share_of(total: usize, ratio: f64) -> usize {
+    let nearest = (ratio * total as f64).round();
+    (nearest as usize + usize::from(nearest / (total as f64) < ratio)).min(total)
+}
+
+/// The first `count` steps of a Fisher-Yates shuffle of the finite rows.
+fn draw(points: &[Point], count: usize, start: Option<u32>, seed: u64) -> Vec<u32> {
+    let mut rows = finite_rows(points);
+    let mut random = synthetic::Random(seed);
+    for place in 0..count {
+        let given = start.filter(|_| place == 0).and_then(|row| rows.binary_search(&row).ok());
+        let chosen = given.unwrap_or_else(|| place + random.below(rows.len() - place));
+        rows.swap(place, chosen);
+    }
+    rows.truncate(count);
+    rows
+}
+
+/// Sampling one cloud of this many points.
+pub fn cost(points: usize, options: &SampleOptions) -> Cost {
+    let n = points as f64;
+    let picks = match options.amount {
+        Amount::Count(count) => n.min(count as f64),
+        Amount::Ratio(ratio) => n * ratio,
+        Amount::Spacing(_) => n / 10.0,
+    };
+    match options.method {
+        Method::Random(_) => Cost::default(),
+        Method::Farthest => {
+            let cpu_ms = n * (25e-6 + 2e-6 * (picks + 1.0).log2()) + picks * 4e-4;
+            let gpu_ms = if points <= 8192 { 0.02 } else { 0.8 + n * 2e-6 };
+            Cost { cpu_ms, gpu_ms } + Cost::copying(12 * points)
+        }
+    }
+}
+
+pub fn self_test(device: &Device) -> Result<Vec<u8>> {
+    // A block of each size; then rounds, a refined index, a radix sort and gaps of zero.
+    let cases = [(synthetic::points(300), 40), (synthetic::points(2100), 20), (synthetic::clusters(8200), 1700)];
+    let mut bytes = Vec::new();
+    for (points, count) in cases {
+        bytes.extend(bytemuck::cast_slice(&sample(device, &points, &SampleOptions::new(Amount::Count(count)))?));
+    }
+    Ok(bytes)
+}

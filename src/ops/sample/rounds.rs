@@ -1,0 +1,124 @@
+//! Farthest point sampling in parallel rounds on CPU threads. `docs/sampling.md` has the method and its proof.
+//!
+//! A branch is a node of level 1, with its 16 twigs. It elects its own winners, and later applies all winners that
+//! reach it, so no two threads write to the same memory.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd_macros::simd;
+use rayon::prelude::*;
+
+use super::Plan;
+use super::gaps::{Bests, Candidate, Gaps, Twig};
+use crate::spatial::{FAN, Index, lanes, radix};
+
+/// A leaf's best point is tried if its gap is at least this share of the largest. Less means fewer rounds, and more
+/// searches that lose.
+const CANDIDATE_SHARE: f32 = 0.7;
+
+/// A winner, and a twig that its ball reaches.
+type Hit = (u32, Candidate);
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Branch {
+    /// The keys of all its winners so far.
+    keys: Vec<u64>,
+    own_hits: Vec<Hit>,
+    foreign_hits: Vec<Hit>,
+    twigs: Vec<u32>,
+}
+
+pub fn pick(gaps: &mut Gaps, plan: Plan) -> Vec<u32> {
+    let mut branches: Vec<_> = gaps.upper[0].iter().map(|_| Branch::default()).collect();
+    loop {
+        let largest = gaps.refresh_above_branches();
+        if largest.gap <= plan.floor() || is_settled(&branches, largest.key(), plan.count - 1) {
+            break;
+        }
+        let threshold = (CANDIDATE_SHARE * largest.gap).max(plan.floor().next_up());
+        (branches.par_iter_mut().enumerate())
+            .for_each(|(number, branch)| dispatch!(Level::new(), simd => elect(simd, gaps, number, threshold, branch)));
+        for number in 0..branches.len() {
+            let mut hits = std::mem::take(&mut branches[number].foreign_hits);
+            hits.drain(..).for_each(|hit| branches[hit.0 as usize / FAN].own_hits.push(hit));
+            branches[number].foreign_hits = hits;
+        }
+        let index = gaps.index;
+        (branches.par_iter_mut().zip(&mut gaps.upper[0]).zip(gaps.twigs.par_chunks_mut(FAN))).for_each(
+            |((branch, bests), twigs)| dispatch!(Level::new(), simd => apply(simd, index, &mut branch.own_hits, bests, twigs)),
+        );
+    }
+    let mut keys: Vec<u64> = branches.iter().flat_map(|branch| &branch.keys).map(|key| !key).collect();
+    radix::sort(&mut keys, 0..63);
+    std::iter::once(plan.start).chain(keys.into_iter().map(|key| key as u32)).take(plan.count).collect()
+}
+
+/// Whether `wanted` picks come before every point that remains.
+fn is_settled(branches: &[Branch], largest: u64, wanted: usize) -> bool {
+    let settled = |branch: &Branch| branch.keys.iter().filter(|&&key| key > largest).count();
+    branches.iter().map(|branch| branch.keys.len()).sum::<usize>() >= wanted
+        && branches.par_iter().map(settled).sum::<usize>() >= wanted
+}
+
+#[simd]
+fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &mut Branch) {
+    for twig in lanes(at_least(simd, &gaps.upper[0][number], threshold)).map(|lane| number * FAN + lane) {
+        let bests = &gaps.twigs[twig].bests;
+        for candidate in lanes(at_least(simd, bests, threshold)).map(|lane| bests.get(lane)) {
+            // Most candidates lose to the best point of a leaf or twig close by.
+            if bests.rivals(simd, &candidate).1 | gaps.upper[0][number].rivals(simd, &candidate).1 != 0 {
+                continue;
+            }
+            gaps.find_twigs(simd, &candidate, &mut branch.twigs);
+            if has_rival(simd, gaps, &branch.twigs, &candidate) {
+                continue;
+            }
+            branch.keys.push(candidate.key());
+            for &twig in &branch.twigs {
+                let hits = if twig as usize / FAN == number { &mut branch.own_hits } else { &mut branch.foreign_hits };
+                hits.push((twig, candidate));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn at_least<S: Simd>(simd: S, bests: &Bests, threshold: f32) -> u64 {
+    f32x16::load_array_ref(simd, &bests.gaps).simd_ge(threshold).to_bitmask()
+}
+
+/// Whether a point in the candidate's ball has a larger key. Such a point's gap exceeds its distance to the candidate,
+/// so it lies in one of the `twigs` where the candidate would lower a gap.
+#[inline(always)]
+fn has_rival<S: Simd>(simd: S, gaps: &Gaps, twigs: &[u32], candidate: &Candidate) -> bool {
+    for number in twigs.iter().map(|&twig| twig as usize) {
+        if gaps.upper[0][number / FAN].gaps[number % FAN] < candidate.gap {
+            continue;
+        }
+        let twig = &gaps.twigs[number];
+        let (larger, beaten_by) = twig.bests.rivals(simd, candidate);
+        if beaten_by != 0 {
+            return true;
+        }
+        let reached = gaps.index.levels[0][number].reach(simd, candidate.point).simd_lt(candidate.gap).to_bitmask();
+        for lane in lanes(larger & reached) {
+            if twig.has_rival(simd, lane, &gaps.index.leaves[number * FAN + lane], candidate) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+#[simd]
+fn apply<S: Simd>(simd: S, index: &Index, hits: &mut Vec<Hit>, bests: &mut Bests, twigs: &mut [Twig]) {
+    let mut changed = 0;
+    for (twig, winner) in hits.drain(..) {
+        twigs[twig as usize % FAN].lower(simd, index, twig as usize, &winner);
+        changed |= 1 << (twig as usize % FAN);
+    }
+    for lane in lanes(changed) {
+        bests.set(lane, twigs[lane].bests.best(simd));
+    }
+}

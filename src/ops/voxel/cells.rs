@@ -1,0 +1,65 @@
+//! The grid over one cloud, and how a cell becomes a key.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{GridOrigin, VoxelOptions};
+use crate::error::{Error, Result};
+
+/// `Cells` in `kernels/voxel.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Cells {
+    origin: [f64; 3],
+    size: f64,
+    first: [f64; 3],
+    shifts: [u32; 3],
+    /// The length of a packed key. Above 64 for grids that need a key for each axis.
+    pub bits: u32,
+}
+
+impl Cells {
+    /// The grid over finite points between these corners.
+    pub fn new(low: [f64; 3], high: [f64; 3], options: &VoxelOptions) -> Result<Self> {
+        let origin = match options.origin {
+            GridOrigin::At(origin) => origin,
+            GridOrigin::Min => low,
+        };
+        let mut cells = Self { origin, size: options.size, ..Self::zeroed() };
+        cells.first = cells.of(low);
+        for (axis, last) in cells.of(high).into_iter().enumerate() {
+            if !(last.is_finite() && cells.first[axis].is_finite()) {
+                let cause = format!("cells of {:e} are too small to number at these coordinates", options.size);
+                return Err(Error::input(cause, "use a larger size"));
+            }
+            let span = last - cells.first[axis];
+            cells.shifts[axis] = cells.bits;
+            // Beyond 2^52, differences of cells are no longer exact.
+            cells.bits += if span < 2f64.powi(52) { 64 - (span as u64).leading_zeros() } else { 65 };
+        }
+        Ok(cells)
+    }
+
+    /// A point's cell. Adding zero turns -0 into 0, so that equal cells have equal bits.
+    #[inline(always)]
+    pub fn of(&self, point: [f64; 3]) -> [f64; 3] {
+        std::array::from_fn(|axis| ((point[axis] - self.origin[axis]) / self.size).floor() + 0.0)
+    }
+
+    /// The packed key, for grids of fewer than 64 bits.
+    #[inline(always)]
+    pub fn key(&self, point: [f64; 3]) -> u64 {
+        let cell = self.of(point);
+        // Adding 2^52 leaves a small whole number in the low bits, which unlike a cast vectorizes.
+        let whole = |axis: usize| (cell[axis] - self.first[axis] + 2f64.powi(52)).to_bits() & ((1 << 52) - 1);
+        whole(0) | whole(1) << self.shifts[1] | whole(2) << self.shifts[2]
+    }
+}
+
+/// Maps floats to integers of the same order.
+pub fn ordered_bits(value: f64) -> u64 {
+    if value.is_sign_negative() { !value.to_bits() } else { value.to_bits() | 1 << 63 }
+}
+
+pub fn from_ordered_bits(bits: u64) -> f64 {
+    f64::from_bits(if bits >> 63 == 1 { bits ^ 1 << 63 } else { !bits })
+}

@@ -1,0 +1,123 @@
+//! Voxel grouping on the CPU.
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::cells::{Cells, ordered_bits};
+use super::{Reduce, Reduced, VoxelOptions, Voxels};
+use crate::cloud::Number;
+use crate::error::Result;
+use crate::memory;
+use crate::spatial::radix;
+
+const TASK: usize = 1 << 14;
+
+pub(super) fn reduce<T: Number>(points: &[[T; 3]], options: &VoxelOptions) -> Result<Reduced<T>> {
+    let (rows, starts) = match extent(points) {
+        Extent { finite: 0, .. } => (Vec::new(), vec![0]),
+        Extent { low, high, finite } => sort(points, &Cells::new(low, high, options)?, finite),
+    };
+    let voxels = Voxels { rows, starts, input_rows: points.len() };
+    let mean = |voxel: usize| {
+        let members = voxels.members(voxel);
+        let add =
+            |sum: [f64; 3], &row: &u32| std::array::from_fn(|axis| sum[axis] + points[row as usize][axis].to_f64());
+        members.iter().fold([0.0; 3], add).map(|sum| sum / members.len() as f64)
+    };
+    let each_voxel = (0..voxels.len()).into_par_iter().with_min_len(1 << 10);
+    let (means, nearest) = match options.reduce {
+        Reduce::Mean => (each_voxel.map(|voxel| mean(voxel).map(T::from_f64)).collect(), Vec::new()),
+        Reduce::Nearest => {
+            (Vec::new(), each_voxel.map(|voxel| nearest(points, voxels.members(voxel), mean(voxel))).collect())
+        }
+    };
+    Ok(Reduced { voxels, means, nearest })
+}
+
+#[inline(always)]
+fn widen<T: Number>(point: [T; 3]) -> [f64; 3] {
+    [point[0].to_f64(), point[1].to_f64(), point[2].to_f64()]
+}
+
+#[inline(always)]
+fn is_finite([x, y, z]: [f64; 3]) -> bool {
+    x.is_finite() & y.is_finite() & z.is_finite()
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    low: [f64; 3],
+    high: [f64; 3],
+    finite: usize,
+}
+
+fn extent<T: Number>(points: &[[T; 3]]) -> Extent {
+    let empty = Extent { low: [f64::INFINITY; 3], high: [f64::NEG_INFINITY; 3], finite: 0 };
+    let join = |a: Extent, b: Extent| Extent {
+        low: std::array::from_fn(|axis| if b.low[axis] < a.low[axis] { b.low[axis] } else { a.low[axis] }),
+        high: std::array::from_fn(|axis| if b.high[axis] > a.high[axis] { b.high[axis] } else { a.high[axis] }),
+        finite: a.finite + b.finite,
+    };
+    let of_task = |points: &[[T; 3]]| {
+        let finite = points.iter().map(|&point| widen(point)).filter(|&point| is_finite(point));
+        finite.map(|point| Extent { low: point, high: point, finite: 1 }).fold(empty, join)
+    };
+    points.par_chunks(TASK).map(of_task).reduce(|| empty, join)
+}
+
+/// The finite rows by cell and then by row, and where each cell's begin.
+fn sort<T: Number>(points: &[[T; 3]], cells: &Cells, finite: usize) -> (Vec<u32>, Vec<u32>) {
+    let row_bits = points.len().next_power_of_two().ilog2();
+    if cells.bits + row_bits >= 64 {
+        let finite = points
+            .par_iter()
+            .enumerate()
+            .map(|(row, &point)| (widen(point), row as u32))
+            .filter(|item| is_finite(item.0));
+        let mut keyed: Vec<_> = finite.map(|([x, y, z], row)| (cells.of([x, y, z]).map(ordered_bits), row)).collect();
+        keyed.par_sort_unstable_by_key(|&([x, y, z], row)| (z, y, x, row));
+        return (keyed.iter().map(|item| item.1).collect(), run_starts(&keyed, |a, b| a.0 == b.0));
+    }
+    let mut words = memory::zeroed::<u64>(points.len());
+    words.par_chunks_mut(TASK).zip(points.par_chunks(TASK)).enumerate().for_each(|(task, (words, points))| {
+        dispatch!(Level::new(), _simd => {
+            for ((word, &point), row) in words.iter_mut().zip(points).zip(task * TASK..) {
+                *word = if is_finite(widen(point)) { cells.key(widen(point)) << row_bits | row as u64 } else { u64::MAX };
+            }
+        });
+    });
+    if finite < points.len() {
+        words.retain(|&word| word != u64::MAX);
+    }
+    radix::sort(&mut words, row_bits..row_bits + cells.bits);
+    let rows = words.par_iter().with_min_len(TASK).map(|word| (word & ((1 << row_bits) - 1)) as u32).collect();
+    (rows, run_starts(&words, |a, b| (a ^ b) >> row_bits == 0))
+}
+
+/// Where each run of alike items begins, and where the last ends.
+fn run_starts<I: Sync>(items: &[I], alike: impl Fn(&I, &I) -> bool + Sync) -> Vec<u32> {
+    let of_task = |task: usize| {
+        let (mut starts, mut count) = (vec![0; TASK.min(items.len())], 0);
+        for index in task * TASK..items.len().min((task + 1) * TASK) {
+            // Written always and kept or not, because a branch here is a coin toss.
+            starts[count] = index as u32;
+            count += usize::from(index == 0 || !alike(&items[index - 1], &items[index]));
+        }
+        starts.truncate(count);
+        starts
+    };
+    let mut tasks: Vec<_> = (0..items.len().div_ceil(TASK)).into_par_iter().map(of_task).collect();
+    tasks.push(vec![items.len() as u32]);
+    tasks.concat()
+}
+
+fn nearest<T: Number>(points: &[[T; 3]], members: &[u32], mean: [f64; 3]) -> u32 {
+    let (mut best, mut least) = (members[0], f64::INFINITY);
+    for &row in members {
+        let [x, y, z] = std::array::from_fn(|axis| points[row as usize][axis].to_f64() - mean[axis]);
+        if (x * x + y * y) + z * z < least {
+            (best, least) = (row, (x * x + y * y) + z * z);
+        }
+    }
+    best
+}
