@@ -134,7 +134,11 @@ impl Chooser {
                 on_cpu(reason.clone(), Some(format!("continued on the CPU because {reason}")))
             }
             outcome => {
-                let why = if demanded { "as requested" } else { "expected to finish before the CPU" };
+                let why = match (demanded, prefers_gpu()) {
+                    (true, _) => "as requested",
+                    (false, true) => "as PCPROC_PREFER_GPU asks",
+                    (false, false) => "expected to finish before the CPU",
+                };
                 let reason = format!("{} running {}, {why}", worker.gpu.name(), worker.gpu.image());
                 Ok(Placed { value: outcome?, device: device.to_string(), reason, warning: None })
             }
@@ -148,7 +152,7 @@ impl Chooser {
         match self.gpus.request {
             Request::Cpu => Some("the CPU was requested".into()),
             _ if self.whole_run_on_cpu.get().is_some() => self.whole_run_on_cpu.get().cloned(),
-            Request::Auto if cpu <= gpu => {
+            Request::Auto if cpu <= gpu && !prefers_gpu() => {
                 Some(format!("the CPU should finish first (about {cpu:.0} ms, against {gpu:.0} ms with a GPU)"))
             }
             Request::Auto | Request::Cuda(_) => None,
@@ -198,4 +202,9 @@ impl Gpus {
         (failed_to_open && !Driver::finds_no_gpu() && !self.warned.swap(true, Relaxed))
             .then(|| format!("continued on the CPU because {error}"))
     }
+}
+
+/// Whether `auto` should take any GPU that works, whatever the estimate.
+fn prefers_gpu() -> bool {
+    std::env::var_os("PCPROC_PREFER_GPU").is_some_and(|value| !value.is_empty() && value != "0")
 }
