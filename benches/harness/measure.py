@@ -37,7 +37,7 @@ class Measurement:
 
 
 def repeat(run: Callable[[], float], seconds: float, compiles: bool = False) -> Timing:
-    """Warms up with one run, then repeats for about `seconds`; once if that is 0. `run` returns its own milliseconds."""
+    """Warms up, then repeats for about `seconds`, or once if that is 0. `run` returns its own milliseconds."""
     times = [run()]
     if compiles or times[0] < LONG_RUN_MS:
         end = time.perf_counter() + seconds
