@@ -77,6 +77,9 @@ fn other_layouts_are_understood() {
     assert_eq!((custom.scores(), custom.label(0)), (None, Some("Vehicle")));
     assert_eq!(boxes("x,y,z,dx,dy,dz,yaw (deg)\n0,0,0,1,1,1,180\n").shapes()[0].heading, std::f64::consts::PI);
     assert!(read_as("a.csv", "0,0,0,1,1,1,180\n", None).unwrap().warnings()[0].contains("degrees"));
+    let two_lines = read_as("a.csv", CLEAN.replace("car", "\"red\ncar\""), None).unwrap();
+    assert_eq!((two_lines.boxes().label(0), two_lines.boxes().len()), (Some("red\ncar"), 2));
+    assert!(two_lines.warnings()[0].contains("lines 2 to 3"));
     for empty in ["", "\n\n", "x,y,z,dx,dy,dz,heading\n", "# nothing found\n"] {
         assert!(boxes(empty).is_empty(), "{empty:?}");
     }
@@ -93,6 +96,7 @@ fn faults_name_the_line_and_the_column() {
         (CLEAN.replace(",9,", ",nine,"), "line 3, column 3 (z): \"nine\" is not a number"),
         (CLEAN.replace(",-3,0.5,7", ""), "line 3, column 7 (heading): missing"),
         (CLEAN.replace("-3,0.5", "-3,0,5"), "line 3, column 10: the file has only 9 columns"),
+        (CLEAN.replace("car", "\"car"), "line 2: a quote is never closed"),
         (CLEAN.replace("heading", "id"), "line 1: no column is named heading"),
         (CLEAN.replace("label", "Score"), "line 1: columns 8 and 9 are both named score"),
         ("1 2 3 4 5 6\n".into(), "line 1, column 7 (heading): missing"),

@@ -83,6 +83,14 @@ fn copies_and_a_huge_box(device: &Device) {
 }
 
 #[test]
+fn two_dense_heaps_among_scattered_boxes_leave_one_box_each() {
+    let scattered = (0..500).map(|row| cube_at(10.0 + f64::from(row) * 2.0));
+    let heaps = (0..6000).map(|row| cube_at(f64::from(row % 2) * 5.0 + f64::from(row) * 1e-6));
+    let boxes = scored(scattered.chain(heaps), |row| -(row as f64));
+    assert_eq!(nms(&Device::Cpu, &boxes, &NmsOptions::default()).unwrap(), Vec::from_iter(0..502));
+}
+
+#[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn large_lists_on_a_gpu_match_the_cpu() {
     let gpu = crate::support::devices::real();

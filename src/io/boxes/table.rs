@@ -30,18 +30,40 @@ pub struct TextRows {
 
 pub fn read(text: String, extension: String, options: &BoxReadOptions) -> Result<BoxFile> {
     let table = Table::parse(&text, options.decimal, &Columns::are_named_by)?;
-    let mut rows: Vec<Row> = table.rows().collect();
-    let mut warnings = Vec::from_iter(skipped_line(&table, rows.is_empty())?);
+    let mut warnings = Vec::from_iter(skipped_line(&table)?);
+    let mut rows = whole_rows(&text, &table, &mut warnings)?;
     let reader = Reader::new(&table, &rows, options, &mut warnings)?;
     rows.retain(|row| !reader.is_dont_care(row));
     let boxes = reader.boxes(&rows)?;
 
-    let start = |row: &Row| row.text.as_ptr().addr() - text.as_ptr().addr();
-    let spans = rows.iter().map(|row| start(row)..start(row) + row.text.len()).collect();
+    let spans = rows.iter().map(|row| span(&text, row)).collect();
     let (preamble, first_line) = (table.preamble().len(), rows.first().map_or(1, |row| row.line));
     let Reader { dialect, columns, .. } = reader;
     let rows = Rows::Text(TextRows { text, preamble, spans, first_line, dialect, extension });
     Ok(BoxFile { boxes, warnings, columns, rows })
+}
+
+fn span(text: &str, row: &Row) -> Range<usize> {
+    let start = row.text.as_ptr().addr() - text.as_ptr().addr();
+    start..start + row.text.len()
+}
+
+/// The rows, of which one with a line break between quotes takes several lines.
+fn whole_rows<'a>(text: &'a str, table: &Table<'a>, warnings: &mut Vec<String>) -> Result<Vec<Row<'a>>> {
+    let has_odd_quotes = |row: &Row| memchr::memchr_iter(b'"', row.text.as_bytes()).count() % 2 == 1;
+    let (mut lines, mut rows, mut first_joined) = (table.rows(), Vec::new(), None);
+    while let Some(mut row) = lines.next() {
+        if has_odd_quotes(&row) && table.dialect.cells(row.text.as_bytes()).any(|cell| cell.starts_with(b"\"")) {
+            let unclosed = || Error::input(format!("line {}: a quote is never closed", row.line), "correct that line");
+            let last = lines.find(has_odd_quotes).ok_or_else(unclosed)?;
+            row.text = &text[span(text, &row).start..span(text, &last).end];
+            first_joined.get_or_insert((row.line, last.line));
+        }
+        rows.push(row);
+    }
+    let warning = |(first, last)| format!("lines {first} to {last} are one row, because a quoted cell spans them");
+    warnings.extend(first_joined.map(warning));
+    Ok(rows)
 }
 
 /// The number of the header's line, if there is one.
@@ -52,11 +74,11 @@ fn header_line(table: &Table) -> Option<usize> {
 }
 
 /// A line between the header and the rows is worth a warning. With no rows after it, this is no box file.
-fn skipped_line(table: &Table, is_empty: bool) -> Result<Option<String>> {
+fn skipped_line(table: &Table) -> Result<Option<String>> {
     let mut below_header = table.preamble().lines().zip(1..).skip(header_line(table).unwrap_or(0));
     let Some((line, number)) = below_header.find(|(line, _)| !is_filler(line.as_bytes())) else { return Ok(None) };
     let cause = format!("line {number}, {}, is not a box", excerpt(line.as_bytes()));
-    if is_empty {
+    if table.rows().next().is_none() {
         return Err(Error::input(cause, format!("give each line {ORDER}")));
     }
     Ok(Some(format!("{cause} and was skipped")))

@@ -14,9 +14,7 @@ pub fn matrix(a: &BoxList, b: &BoxList) -> Vec<f32> {
     let mut matrix = vec![0.0; a.len() * b.len()];
     let rows = matrix.par_chunks_mut(b.len()).enumerate().with_min_len(ROWS_PER_TASK);
     rows.for_each_init(Vec::new, |slots, (row, overlaps)| {
-        let (solid, region) = a.probe(row);
-        tree.find(&region, slots);
-        for_each_iou(&solid, &tree.solids, slots, |slot, iou| overlaps[tree.rows[slot as usize] as usize] = iou);
+        for_each_near(a, row, &tree, slots, |column, iou| overlaps[column as usize] = iou);
     });
     matrix
 }
@@ -28,16 +26,21 @@ pub fn aligned(a: &BoxList, b: &BoxList) -> Vec<f32> {
 
 /// For each row of `a`, the key of its best match.
 pub fn best(a: &BoxList, b: &BoxList) -> Vec<u64> {
-    let tree = BoxTree::new(b);
-    let rows = (0..a.len()).into_par_iter().with_min_len(ROWS_PER_TASK);
-    let keys = rows.map_init(Vec::new, |slots, row| {
-        let (solid, region) = a.probe(row);
-        tree.find(&region, slots);
+    // In spatial order, each search finds most of its nodes in the cache.
+    let (tree, rows) = rayon::join(|| BoxTree::new(b), || a.spatial_order((0..a.len() as u32).collect()));
+    let found = rows.par_iter().with_min_len(ROWS_PER_TASK).map_init(Vec::new, |slots, &row| {
         let mut best = 0;
-        for_each_iou(&solid, &tree.solids, slots, |slot, iou| {
-            best = best.max(Match::key(iou, tree.rows[slot as usize]))
-        });
+        for_each_near(a, row as usize, &tree, slots, |column, iou| best = best.max(Match::key(iou, column)));
         best
     });
-    keys.collect()
+    let mut keys = vec![0; a.len()];
+    found.collect::<Vec<_>>().into_iter().zip(&rows).for_each(|(key, &row)| keys[row as usize] = key);
+    keys
+}
+
+/// Calls `found` with the row of each box of `tree` that may overlap `row` of `a`, and with their IoU.
+fn for_each_near(a: &BoxList, row: usize, tree: &BoxTree, slots: &mut Vec<u32>, mut found: impl FnMut(u32, f32)) {
+    let solid = a.solid(row);
+    tree.find(&a.region(&solid, row), slots);
+    for_each_iou(&solid, &tree.solids, slots, |slot, iou| found(tree.rows[slot as usize], iou));
 }

@@ -1,4 +1,7 @@
-//! Non-maximum suppression on the CPU. Only kept boxes search the tree, and they clip only undecided ones.
+//! Non-maximum suppression on the CPU.
+//!
+//! All threads work out what the next few undecided boxes would drop. One thread then applies that in order of rank,
+//! which gives the sequential result. A box that has been dropped never searches, and is never clipped again.
 
 use rayon::prelude::*;
 
@@ -7,30 +10,69 @@ use crate::geom::clip::for_each_iou;
 use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::BoxTree;
 
+const BOXES_PER_TASK: usize = 16;
+const LARGEST_BATCH: usize = 2048;
+
+/// A box with more boxes near it is searched only once it is known to be kept. That bounds a batch's time and memory.
+const MOST_AHEAD: usize = 2048;
+
 pub fn suppress(boxes: &BoxList, scores: &[f64], rule: &Rule) -> Vec<u32> {
     let order = by_falling_score(scores, rule.considered);
     if !rule.can_suppress() {
         return order.into_iter().take(rule.most).collect();
     }
     let tree = BoxTree::over(boxes, order.clone());
-    let row_of = |slot: u32| tree.rows[slot as usize] as usize;
+    let mut slot_of = vec![0; boxes.len()];
+    tree.rows.iter().zip(0..).for_each(|(&row, slot)| slot_of[row as usize] = slot);
+    let mut by_rank = order.iter().map(|&row| slot_of[row as usize]);
 
-    let (mut kept, mut slots) = (Vec::new(), Vec::new());
-    let mut undecided = vec![true; boxes.len()];
-    for row in order {
-        if kept.len() == rule.most {
+    // The undecided boxes that the one in `slot` would drop, or `None` if more than `limit` boxes are near it.
+    let victims = |slot: u32, limit: usize, undecided: &[bool], near: &mut Vec<u32>| {
+        let (solid, row) = (&tree.solids[slot as usize], tree.rows[slot as usize]);
+        tree.find_at_most(limit, &boxes.region(solid, row as usize), near).then(|| {
+            retain(near, |other| undecided[other as usize] & (other != slot));
+            let mut victims = Vec::new();
+            for_each_iou(solid, &tree.solids, near, |other, iou| {
+                victims.extend((iou > rule.threshold).then_some(other))
+            });
+            victims
+        })
+    };
+
+    let (mut kept, mut undecided, mut batch_size) = (Vec::new(), vec![true; order.len()], 1);
+    while kept.len() < rule.most {
+        let batch: Vec<u32> = by_rank.by_ref().filter(|&slot| undecided[slot as usize]).take(batch_size).collect();
+        if batch.is_empty() {
             break;
         }
-        if !std::mem::take(&mut undecided[row as usize]) {
-            continue;
+        let searches = batch.par_iter().with_min_len(BOXES_PER_TASK);
+        let ahead: Vec<_> =
+            searches.map_init(Vec::new, |near, &slot| victims(slot, MOST_AHEAD, &undecided, near)).collect();
+
+        let kept_before = kept.len();
+        for (slot, ahead) in batch.into_iter().zip(ahead) {
+            if std::mem::take(&mut undecided[slot as usize]) {
+                kept.push(tree.rows[slot as usize]);
+                let victims = ahead.or_else(|| victims(slot, usize::MAX, &undecided, &mut Vec::new()));
+                victims.into_iter().flatten().for_each(|victim| undecided[victim as usize] = false);
+            }
         }
-        kept.push(row);
-        let (solid, region) = boxes.probe(row as usize);
-        tree.find(&region, &mut slots);
-        slots.retain(|&slot| undecided[row_of(slot)]);
-        for_each_iou(&solid, &tree.solids, &slots, |slot, iou| undecided[row_of(slot)] = iou <= rule.threshold);
+        // The search for a box that its own batch drops is wasted, so batches grow only while that is rare.
+        let wasted = batch_size - (kept.len() - kept_before);
+        batch_size = if wasted * 8 <= batch_size { LARGEST_BATCH.min(batch_size * 2) } else { batch_size.div_ceil(2) };
     }
+    kept.truncate(rule.most);
     kept
+}
+
+/// Like [`Vec::retain`], without a branch that cannot be predicted.
+fn retain(slots: &mut Vec<u32>, keep: impl Fn(u32) -> bool) {
+    let mut count = 0;
+    for index in 0..slots.len() {
+        slots[count] = slots[index];
+        count += usize::from(keep(slots[count]));
+    }
+    slots.truncate(count);
 }
 
 /// The `count` best rows, the lowest first among equals.

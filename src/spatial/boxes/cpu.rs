@@ -30,19 +30,22 @@ impl Region {
         let label = f32::from_bits(f32::MIN_POSITIVE.to_bits() + label);
         Self { min: [min[0], min[1], min[2], label], max: [max[0], max[1], max[2], label] }
     }
-
-    /// A box without volume overlaps nothing, though it can hold points.
-    fn around(solid: &Solid, label: u32, extent: Extent) -> Self {
-        let takes_part = matches!(extent, Extent::Grown(_)) || solid.volume() > 0.0;
-        if takes_part { Self::new(solid.bounds(), label) } else { Self::NOTHING }
-    }
 }
 
 impl BoxList<'_> {
-    /// One box, and where to look for the boxes that it may overlap.
-    pub(crate) fn probe(&self, row: usize) -> (Solid, Region) {
-        let solid = self.solid(row);
-        (solid, Region::around(&solid, self.label(row), self.extent))
+    /// Where `solid`, the box of `row`, can meet others. A box without volume overlaps nothing, but can hold points.
+    pub(crate) fn region(&self, solid: &Solid, row: usize) -> Region {
+        let takes_part = matches!(self.extent, Extent::Grown(_)) || solid.volume() > 0.0;
+        if takes_part { Region::new(solid.bounds(), self.label(row)) } else { Region::NOTHING }
+    }
+
+    /// `rows`, ordered so that boxes which are near each other come close together.
+    pub(crate) fn spatial_order(&self, mut rows: Vec<u32>) -> Vec<u32> {
+        let entry = |&row: &u32| Entry::new(self, row as usize);
+        let mut entries: Vec<Entry> = rows.par_iter().with_min_len(BOXES_PER_TASK).map(entry).collect();
+        arrange(&mut entries);
+        rows.iter_mut().zip(entries).for_each(|(row, entry)| *row = entry.row);
+        rows
     }
 }
 
@@ -97,15 +100,11 @@ impl BoxTree {
     }
 
     /// A tree of only these `rows`.
-    pub fn over(boxes: &BoxList, mut rows: Vec<u32>) -> Self {
-        let entry = |&row: &u32| Entry::new(boxes, row as usize);
-        let mut entries: Vec<Entry> = rows.par_iter().with_min_len(BOXES_PER_TASK).map(entry).collect();
-        arrange(&mut entries);
-        rows.iter_mut().zip(entries).for_each(|(row, entry)| *row = entry.row);
-
+    pub fn over(boxes: &BoxList, rows: Vec<u32>) -> Self {
+        let rows = boxes.spatial_order(rows);
         let solid = |&row: &u32| boxes.solid(row as usize);
         let solids: Vec<Solid> = rows.par_iter().with_min_len(BOXES_PER_TASK).map(solid).collect();
-        let region = |(solid, &row): (&Solid, &u32)| Region::around(solid, boxes.label(row as usize), boxes.extent);
+        let region = |(solid, &row): (&Solid, &u32)| boxes.region(solid, row as usize);
         let leaves = solids.par_chunks(WIDTH).zip(rows.par_chunks(WIDTH)).with_min_len(BOXES_PER_TASK / WIDTH);
         let leaves: Vec<Node> = leaves.map(|(solids, rows)| Node::of(solids.iter().zip(rows).map(region))).collect();
 
