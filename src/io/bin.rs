@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::column::Column;
-use super::naming::{self, AXES};
+use super::naming::{self, AXES, SKIPPED};
 use super::records::{self, Layout};
 use super::source::Source;
 use super::{Columns, Format, ReadOptions, WriteOptions, loss, respell};
@@ -72,7 +72,7 @@ fn better_width(sample: &[f32], assumed: usize) -> Option<usize> {
         let chance = 4.0 * width as f64 / sample.len() as f64;
         // A multiple also gains from a pattern in the rows, as on a lattice, so it must gain much.
         if width.is_multiple_of(assumed) {
-            score > own + 0.25 + 4.0 * chance
+            score > own + 0.12 + 4.0 * chance
         } else {
             score > 1.5 * own + chance + 0.005
         }
@@ -121,9 +121,12 @@ pub fn write(
         }
     };
     let mut stored = Vec::new();
-    for name in names.iter().filter(|name| *name != naming::SKIPPED) {
+    if names.len() != usual_columns(format).count() && cloud.metadata.source != Some(format.extension()) {
+        warnings.push(format!("nothing records the width of a .bin; read it back with --columns {}", names.join(",")));
+    }
+    for name in &names {
         let Some(index) = find(cloud, &columns, name) else {
-            warnings.push(format!("there is no field {name}, so that column is zero"));
+            warnings.extend((name != SKIPPED).then(|| format!("there is no field {name}, so that column is zero")));
             stored.push(Column::owned(name, vec![0f32; cloud.len()]));
             continue;
         };

@@ -54,9 +54,13 @@ impl Column<'_> {
 
     /// One column for each number in a row.
     pub fn split(&self) -> Vec<Self> {
-        let indices = |first: usize| (first..self.values.len()).step_by(self.count).map(|index| index as u32);
-        let part =
-            |(first, name): (usize, String)| Self::owned(&name, self.values.select(1, &Vec::from_iter(indices(first))));
+        let size = self.values.scalar().size();
+        let part = |(index, name): (usize, String)| {
+            let mut values = Values::zeros(self.values.scalar(), self.rows());
+            let numbers = self.values.as_bytes().chunks_exact(size).skip(index).step_by(self.count);
+            values.as_bytes_mut().chunks_exact_mut(size).zip(numbers).for_each(|(to, from)| to.copy_from_slice(from));
+            Self::owned(&name, values)
+        };
         self.names().into_iter().enumerate().map(part).collect()
     }
 
@@ -70,7 +74,13 @@ impl Column<'_> {
         )
     }
 
-    /// As a float, a packed color may be NaN or subnormal, which text and conversions lose.
+    /// Keeps the type of a packed color for a typed text file, unless one is NaN. PCL prints integers too.
+    pub fn protect_packed_color(&mut self) {
+        if matches!(&*self.values, Values::F32(colors) if colors.iter().any(|color| !color.is_finite())) {
+            self.store_packed_color_as_integer();
+        }
+    }
+
     pub fn store_packed_color_as_integer(&mut self) {
         if let Values::F32(colors) = &*self.values
             && Field::with_count(&self.name, self.count, Vec::<f32>::new()).is_packed_color()

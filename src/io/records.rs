@@ -10,6 +10,7 @@ use super::limits::{cut_short, require_columns, require_memory, shortfall};
 use super::source::{BLOCK, Source};
 use crate::cloud::{Field, Scalar, Values, require_row_limit};
 use crate::error::{Error, Result};
+use crate::memory;
 
 const _: () = assert!(cfg!(target_endian = "little"), "columns are copied to and from little-endian files");
 
@@ -94,8 +95,12 @@ impl Layout {
         require_row_limit(rows)?;
         require_columns(self.slots.iter().map(|slot| slot.count as u64).sum())?;
         require_memory(rows, self.slots.iter().map(Slot::size).sum())?;
-        let zeros = |slot: &Slot| Values::zeros(slot.scalar, rows as usize * slot.count);
-        Ok(self.slots.iter().map(|slot| Field::with_count(&slot.name, slot.count, zeros(slot))).collect())
+        let field = |slot: &Slot| {
+            let mut values = Values::zeros(slot.scalar, rows as usize * slot.count);
+            memory::prefer_huge_pages(values.as_bytes_mut());
+            Field::with_count(&slot.name, slot.count, values)
+        };
+        Ok(self.slots.iter().map(field).collect())
     }
 
     /// Cuts `fields` into runs of rows that threads can fill apart.

@@ -3,6 +3,7 @@
 pub mod boxes;
 pub mod command;
 pub mod devices;
+pub mod files;
 pub mod mutation;
 pub mod picture;
 pub mod random;

@@ -5,6 +5,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
+use super::random::Random;
+
 /// Sizes and numbers at which parsers tend to break.
 const EDGES: [u64; 10] = [0, 1, 0x7f, 0xff, 0xffff, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff, 1 << 63, u64::MAX];
 const WORDS: [&str; 20] = [
@@ -29,22 +31,6 @@ const WORDS: [&str; 20] = [
     "\u{feff}",
     "é",
 ];
-
-/// A small generator that gives the same numbers everywhere (SplitMix64).
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, end: usize) -> usize {
-        (self.next() % end.max(1) as u64) as usize
-    }
-}
 
 /// Calls `parse` on `rounds` damaged copies of `originals`. An input that panics is saved, and its path printed.
 pub fn mutate(originals: &[Vec<u8>], rounds: usize, parse: impl Fn(&[u8])) {
@@ -72,7 +58,7 @@ pub fn mutate(originals: &[Vec<u8>], rounds: usize, parse: impl Fn(&[u8])) {
 fn damage(bytes: &mut Vec<u8>, random: &mut Random) {
     // Headers decide the most, so they get half of the damage.
     let reach = if random.below(2) == 0 { bytes.len().min(512) } else { bytes.len() };
-    let at = random.below(reach);
+    let at = random.below(reach.max(1));
     let end = bytes.len().min(at + 1 + random.below(32));
     let (span, replacement) = match random.below(8) {
         0 => (at..bytes.len(), Vec::new()),
@@ -88,7 +74,7 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Random) {
             let len = (1 << random.below(4)).min(bytes.len() - at);
             (at..at + len, EDGES[random.below(EDGES.len())].to_le_bytes()[..len].to_vec())
         }
-        6 => (at..end.min(at + 1), vec![random.next() as u8]),
+        6 => (at..end.min(at + 1), vec![random.bits() as u8]),
         _ => (at..end.min(at + 1), Vec::from_iter(bytes.get(at).map(|byte| byte ^ 1 << random.below(8)))),
     };
     bytes.splice(span, replacement);

@@ -97,6 +97,7 @@ fn decode(bytes: &[u8], items: &Vec<LazItem>, is_layered: bool, layout: &Layout,
         require_layers(bytes, items, layout.size, block.rows.len())?;
         Box::new(LayeredPointRecordDecompressor::new(Cursor::new(bytes)))
     } else {
+        require_valid_start(bytes.get(layout.size..)?)?;
         Box::new(SequentialPointRecordDecompressor::new(Cursor::new(bytes)))
     };
     decoder.set_fields_from(items).ok()?;
@@ -118,9 +119,15 @@ fn require_layers(bytes: &[u8], items: &[LazItem], point_size: usize, rows: usiz
         LazItemType::Byte14(count) => usize::from(count),
         _ => 1,
     });
-    let (numbers, data) = bytes.get(point_size..)?.split_at_checked(4 + 4 * layers.sum::<usize>())?;
-    let mut numbers = numbers.as_chunks().0.iter().map(|&word| u64::from(u32::from_le_bytes(word)));
-    (numbers.next()? >= rows as u64 && numbers.sum::<u64>() <= data.len() as u64).then_some(())
+    let (numbers, mut data) = bytes.get(point_size..)?.split_at_checked(4 + 4 * layers.sum::<usize>())?;
+    let mut numbers = numbers.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word) as usize);
+    numbers.next().filter(|&count| count >= rows)?;
+    numbers.try_for_each(|size| require_valid_start(data.split_off(..size)?))
+}
+
+/// No coded stream begins with all ones, but erased flash memory does, and the decoder would recurse without end.
+fn require_valid_start(stream: &[u8]) -> Option<()> {
+    (!stream.starts_with(&[0xff; 4])).then_some(())
 }
 
 /// Damaged data can lead the decoder out of its tables, where it panics.

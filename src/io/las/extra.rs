@@ -43,11 +43,11 @@ impl Descriptor {
         data.chunks_exact(size_of::<Self>()).map(bytemuck::pod_read_unaligned).collect()
     }
 
-    /// Describes `column`, which has at most three numbers per row.
+    /// Describes `column`, which has one number per row.
     pub fn of(column: &Column, is_exact: bool) -> Self {
         let place = TYPES.iter().position(|&scalar| scalar == column.stored).unwrap_or(0);
         let description = padded(if is_exact { EXACT_MARK } else { "" });
-        let data_type = (place + 1 + TYPES.len() * (column.count - 1)) as u8;
+        let data_type = place as u8 + 1;
         Self { data_type, name: padded(&column.name), description, ..Self::zeroed() }
     }
 

@@ -149,7 +149,7 @@ impl<'a> Spare<'a> {
         for column in self.columns {
             match old.iter().find_map(|descriptor| descriptor.encode(&column)) {
                 Some((descriptor, column)) => extra.push((Some(descriptor), column)),
-                None if column.count <= 3 => extra.push((None, column)),
+                None if column.count == 1 => extra.push((None, column)),
                 None => extra.extend(column.split().into_iter().map(|column| (None, column))),
             }
         }

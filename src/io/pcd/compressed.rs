@@ -2,7 +2,6 @@
 
 use std::io::{self, SeekFrom};
 
-use super::header::PADDING;
 use crate::cloud::Field;
 use crate::error::{Error, Result};
 use crate::io::atomic::Output;
@@ -16,7 +15,7 @@ const MAX_MATCH: usize = 264;
 /// How far back a match may reach.
 const HISTORY: usize = 1 << 13;
 
-/// Reads the fields of `layout`, and gives the offset after them. The stream may hold the padding of `padded` too.
+/// Reads the fields of `layout`, or of `padded` if the stream holds the padding too, and gives the offset after them.
 pub fn read(source: &Source, offset: u64, rows: u64, layout: &Layout, padded: &Layout) -> Result<(Vec<Field>, u64)> {
     if rows == 0 {
         return Ok((layout.allocate(0)?, source.len()));
@@ -42,7 +41,6 @@ pub fn read(source: &Source, offset: u64, rows: u64, layout: &Layout, padded: &L
         Err(_) if packed == unpacked => fields = stored.read_by_column(source, start, rows)?,
         outcome => outcome?,
     }
-    fields.retain(|field| field.name != PADDING);
     Ok((fields, start + packed))
 }
 

@@ -7,8 +7,10 @@ use std::io;
 
 use super::atomic::Output;
 use super::column::Column;
+use super::limits::MAX_HEADER;
 use super::records::{self, Layout};
-use super::source::Source;
+use super::source::{Reader, Source};
+use super::text::Dialect;
 use super::{Encoding, text};
 use crate::cloud::{Cloud, Field, Metadata};
 use crate::error::Result;
@@ -18,14 +20,21 @@ pub fn read(source: &Source, warnings: &mut Vec<String>) -> Result<(Vec<Field>, 
     let Header { mut layout, rows, encoding, metadata, offset } = Header::read(source, warnings)?;
     let padded = layout.clone();
     layout.slots.retain(|slot| slot.name != PADDING);
-    let (fields, end) = match encoding {
-        // PCL prints no values for padding.
-        Encoding::Ascii => text::read_declared(source, offset, rows, &layout)?,
+    let (mut fields, end) = match encoding {
+        Encoding::Ascii => read_ascii(source, offset, rows, &layout, &padded)?,
         Encoding::Binary => read_binary(source, offset, rows, &layout)?,
         Encoding::Compressed => compressed::read(source, offset, rows, &layout, &padded)?,
     };
+    fields.retain(|field| field.name != PADDING);
     warnings.extend(text::surplus_warning(source, end)?);
     Ok((fields, metadata))
+}
+
+/// Some programs print values for the padding and some do not, so the first row decides.
+fn read_ascii(source: &Source, offset: u64, rows: u64, layout: &Layout, padded: &Layout) -> Result<(Vec<Field>, u64)> {
+    let cells = Reader::new(source, offset).line(MAX_HEADER)?.map(|line| Dialect::BLANK.cells(line).count());
+    let has_padding = cells == Some(padded.slots.iter().map(|slot| slot.count).sum());
+    text::read_declared(source, offset, rows, if has_padding { padded } else { layout })
 }
 
 fn read_binary(source: &Source, mut offset: u64, rows: u64, layout: &Layout) -> Result<(Vec<Field>, u64)> {
@@ -44,7 +53,7 @@ fn read_binary(source: &Source, mut offset: u64, rows: u64, layout: &Layout) -> 
 
 pub fn write(out: &mut dyn Output, cloud: &Cloud, mut columns: Vec<Column>, encoding: Encoding) -> io::Result<()> {
     if encoding == Encoding::Ascii {
-        columns.iter_mut().for_each(Column::store_packed_color_as_integer);
+        columns.iter_mut().for_each(Column::protect_packed_color);
     }
     header::write(out, cloud, &columns, encoding)?;
     match encoding {

@@ -57,7 +57,12 @@ impl Header {
             let keyword = line.split_whitespace().next().unwrap_or("#");
             match keyword.to_ascii_lowercase().as_str() {
                 "comment" => comments.push(line[keyword.len()..].trim().to_owned()),
-                keyword @ ("ply" | "format" | "element" | "property" | "end_header") => {
+                "obj_info" | "#" => {}
+                // Some exporters begin with a remark that lacks the word `comment`.
+                keyword
+                    if aside.is_empty()
+                        && !["ply", "format", "element", "property", "end_header"].contains(&keyword) => {}
+                keyword => {
                     columns = if keyword == "property" { columns + 1 } else { 0 };
                     if columns > MAX_COLUMNS {
                         let properties = lines.iter().filter(|line| line.to_ascii_lowercase().starts_with(keyword));
@@ -68,8 +73,6 @@ impl Header {
                         || damaged(format_args!("header line {number} is not PLY: {}", excerpt(line.as_bytes())));
                     tidied += &(tidy.ok_or_else(bad_line)? + "\n");
                 }
-                // `obj_info`, and remarks that lack the word `comment`.
-                _ => {}
             }
         }
         let Ok(model) = parser.read_header(&mut tidied.as_bytes()) else {
@@ -78,7 +81,7 @@ impl Header {
         Ok((Self { elements: restore(&model, aside), encoding: model.encoding, comments }, offset))
     }
 
-    pub fn write(&self, mut out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let to_ply =
             |scalar| TYPES.iter().find(|pair| pair.1 == scalar).map_or(ScalarType::Double, |pair| pair.0.clone());
         let mut model = ply::Header { encoding: self.encoding, comments: self.comments.clone(), ..ply::Header::new() };
@@ -96,7 +99,7 @@ impl Header {
         // ply-rs ignores short writes, which a vector never makes.
         let mut text = Vec::new();
         Writer::<DefaultElement>::new().write_header(&mut text, &model)?;
-        (&mut out).write_all(&text)
+        out.write_all(&text)
     }
 }
 

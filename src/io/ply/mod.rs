@@ -69,7 +69,7 @@ pub fn write(
             loss::store_as(&mut column, scalar, false, warnings);
         }
         if encoding == Encoding::Ascii {
-            column.store_packed_color_as_integer();
+            column.protect_packed_color();
         }
         // Several numbers per row are a list, as PCL writes them.
         let list = (column.count > 1).then_some(Scalar::U32);

@@ -7,7 +7,7 @@ use crate::cloud::{Field, Scalar, Values, with_values};
 use crate::error::{Error, Result};
 use crate::io::limits::{MAX_COLUMNS, damaged, excerpt, require_columns, shortfall};
 use crate::io::records::swap_bytes;
-use crate::io::source::{Reader, Source};
+use crate::io::source::{BLOCK, Reader, Source};
 use crate::io::text::number;
 
 /// Passes an element, and gives the offset after it.
@@ -45,7 +45,11 @@ fn walk(
     let cut = |row| shortfall(element.rows, row, &format!("{} rows", element.name));
     // Some exporters declare a list that no row has.
     let mut lists_missing = false;
+    let mut reported = offset;
     for row in (0..element.rows).take_while(|_| !element.properties.is_empty()) {
+        if reader.offset() - reported > BLOCK as u64 {
+            source.advance((reader.offset() - std::mem::replace(&mut reported, reader.offset())) as usize);
+        }
         if encoding != Encoding::Ascii {
             binary_row(&mut reader, element, encoding, row, fields)?.ok_or_else(|| cut(row))?;
             continue;
@@ -70,6 +74,7 @@ fn walk(
             });
         }
     }
+    source.advance((reader.offset() - reported) as usize);
     Ok(reader.offset())
 }
 

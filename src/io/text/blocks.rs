@@ -4,12 +4,13 @@ use rayon::prelude::*;
 
 use super::dialect::Dialect;
 use super::number::widen;
-use super::rows::{Cell, Parsed, Schema};
+use super::rows::{Cell, Fault, Parsed, Schema};
 use crate::cloud::{Field, Scalar, Values, require_row_limit, with_values};
 use crate::error::{Error, Result};
-use crate::io::limits::{MAX_HEADER, cut_short, damaged, require_columns, require_memory, shortfall};
+use crate::io::limits::{MAX_HEADER, cut_short, require_columns, require_memory, shortfall};
 use crate::io::records::Layout;
-use crate::io::source::{BLOCK, Source};
+use crate::io::source::{BLOCK, Reader, Source};
+use crate::memory;
 
 /// What a whole run of lines held.
 pub struct Body {
@@ -57,12 +58,20 @@ pub fn surplus_warning(source: &Source, end: u64) -> Result<Option<String>> {
 /// Reads rows from `offset` to the end of the file, or only the `declared` number.
 pub fn read(source: &Source, offset: u64, schema: &Schema, declared: Option<u64>) -> Result<Body> {
     let mut body = Body { fields: schema.fields.clone(), rows: 0, counted: 0, end: offset };
-    for field in &mut body.fields {
-        with_values!(&mut field.values, numbers => numbers.reserve_exact(declared.unwrap_or(0) as usize * field.count));
+    for Field { values, count, .. } in &mut body.fields {
+        with_values!(values, numbers => {
+            numbers.reserve_exact(declared.unwrap_or(0) as usize * *count);
+            memory::prefer_huge_pages(numbers.spare_capacity_mut());
+        });
     }
     let parse = |buffer: &mut Vec<u8>, start: u64, limit: u64| -> Result<(u64, Parsed)> {
-        let (first, text) = lines_from(source, start, start == offset, buffer)?;
-        Ok((first, schema.parse(text, limit.try_into().unwrap_or(usize::MAX))))
+        let Lines { first, text, next_is_too_long } = lines_from(source, start, start == offset, buffer)?;
+        let mut parsed = schema.parse(text, limit.try_into().unwrap_or(usize::MAX));
+        if next_is_too_long && (parsed.rows as u64) < limit {
+            let cause = "is longer than the limit of 1 MiB".into();
+            parsed.fault.get_or_insert(Fault { cause, has_other_mark: false });
+        }
+        Ok((first, parsed))
     };
     let wave = (8 * rayon::current_num_threads() * BLOCK) as u64;
     for wave_start in (offset..source.len()).step_by(wave as usize) {
@@ -95,44 +104,48 @@ pub fn read(source: &Source, offset: u64, schema: &Schema, declared: Option<u64>
     Ok(body)
 }
 
-fn explain(source: &Source, body: &Body, declared: Option<u64>, fault: &str) -> Result<Error> {
-    let is_last = !source.bytes(body.end, BLOCK, &mut Vec::new())?.iter().any(|byte| b"\r\n".contains(byte));
-    let cause = format!("line {} {fault}", source.line_at(body.end)?);
+fn explain(source: &Source, body: &Body, declared: Option<u64>, fault: &Fault) -> Result<Error> {
+    let has_ending = source.bytes(body.end, BLOCK, &mut Vec::new())?.iter().any(|byte| b"\r\n".contains(byte));
+    let is_last = !has_ending && source.after(body.end) <= BLOCK as u64;
+    let cause = format!("line {} {}", source.line_at(body.end)?, fault.cause);
     Ok(match declared {
         Some(declared) if is_last && body.rows + 1 < declared => shortfall(declared, body.rows, "rows"),
         _ if is_last => Error::input(cause, "the file may be cut short: copy it again, or correct that line"),
-        _ if fault.contains(['.', ',']) && fault.ends_with("not a number") && declared.is_none() => {
+        None if fault.has_other_mark => {
             Error::input(cause, "correct that line, or name the decimal mark with --decimal point or --decimal comma")
         }
         _ => Error::input(cause, "correct or remove that line"),
     })
 }
 
-/// The lines that begin in the block at `start`, and the offset of the first of them.
-fn lines_from<'a>(source: &'a Source, start: u64, is_first: bool, buffer: &'a mut Vec<u8>) -> Result<(u64, &'a [u8])> {
-    let ending = |bytes: &[u8]| memchr::memchr2(b'\n', b'\r', bytes).map(|at| at + 1);
+/// The lines that begin in one block.
+#[derive(Default)]
+struct Lines<'a> {
+    /// The offset of the first.
+    first: u64,
+    text: &'a [u8],
+    next_is_too_long: bool,
+}
+
+fn lines_from<'a>(source: &'a Source, start: u64, is_first: bool, buffer: &'a mut Vec<u8>) -> Result<Lines<'a>> {
+    let past_ending = |bytes: &[u8]| memchr::memchr2(b'\n', b'\r', bytes).map(|at| at + 1);
     // The byte before the block tells whether a line begins with it.
     let before = usize::from(!is_first);
     let (from, last) = (start - before as u64, before + BLOCK - 1);
-    let mut probe = Vec::new();
-    let mut len = last;
-    for reach in [1 << 10, MAX_HEADER] {
-        let tail = source.bytes(from + last as u64, reach, &mut probe)?;
-        len = last + ending(tail).unwrap_or(if tail.len() < reach { tail.len() } else { usize::MAX - last });
-        if len < usize::MAX {
-            break;
-        }
+    let overhang = Reader::new(source, from + last as u64).line(MAX_HEADER)?.map_or(0, <[u8]>::len);
+    let next_is_too_long = overhang > MAX_HEADER;
+    let mut text = source.bytes(from, if next_is_too_long { last } else { last + overhang + 1 }, buffer)?;
+    if next_is_too_long {
+        text = &text[..memchr::memrchr2(b'\n', b'\r', text).map_or(0, |at| at + 1)];
     }
-    if len == usize::MAX {
-        return Err(damaged("has a line longer than the limit of 1 MiB"));
-    }
-    let text = source.bytes(from, len, buffer)?;
-    let skipped = if is_first { 0 } else { ending(text).unwrap_or(text.len()) };
-    Ok(if skipped == text.len() { (0, &[]) } else { (from + skipped as u64, &text[skipped..]) })
+    Ok(match if is_first { Some(0) } else { past_ending(text) } {
+        Some(skipped) => Lines { first: from + skipped as u64, text: &text[skipped..], next_is_too_long },
+        None => Lines::default(),
+    })
 }
 
 fn append(all: &mut Values, mut more: Values) -> Result<()> {
-    // Two rounds, because a negative number on one side turns `u64` into `f64` on both.
+    // This may take two rounds, because a negative number on one side turns `u64` into `f64` on both.
     while all.scalar() != more.scalar() {
         let to_u64 = !all.scalar().is_float() && !more.scalar().is_float();
         widen(all, to_u64);

@@ -10,7 +10,7 @@ const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 16;
 
 const SEPARATORS: [Separator; 5] =
-    [Separator::Byte(b';'), Separator::Blank, Separator::Byte(b'\t'), Separator::Byte(b','), Separator::Byte(b'|')];
+    [Separator::Byte(b';'), Separator::Byte(b'\t'), Separator::Blank, Separator::Byte(b','), Separator::Byte(b'|')];
 
 /// Says whether column names are the ones that a kind of file should have.
 pub type IsHeader<'a> = &'a dyn Fn(&[String]) -> bool;
@@ -46,8 +46,19 @@ impl<'a> Preamble<'a> {
         let sample = sample(filled.clone().map(|(_, line)| line));
         let dialect = sniff(&sample, decimal)?;
         let usual_width = sample.get(sample.len() / 2).map_or(0, |line| Shape::of(line, dialect).width);
-        let is_row = |line: &[u8]| line.iter().any(is_number_like) && Shape::of(line, dialect).is_row(usual_width);
-        let start = filled.clone().find(|(_, line)| is_row(line)).map_or(text.len(), |(start, _)| start);
+        let first = |from: usize, is_it: &dyn Fn(Shape) -> bool| {
+            let mut lines = filled.clone().skip_while(|&(offset, _)| offset < from);
+            let found = lines.find(|(_, line)| line.iter().any(is_number_like) && is_it(Shape::of(line, dialect)));
+            found.map_or(text.len(), |(offset, _)| offset)
+        };
+        // Whatever stands above a header is a title, even with numbers in it.
+        let clean = first(0, &|shape| shape.words == 0 && shape.width == usual_width);
+        let early = lines(&text[..clean]).take(SAMPLE_LINES);
+        let mut headers = early.filter(|(_, line)| comment(line).is_none() && is_header(&names(line, dialect)));
+        let start = match headers.next() {
+            Some((header, _)) => first(header + 1, &|shape| shape.numbers >= 2 || shape.is_row(usual_width)),
+            None => first(0, &|shape| shape.is_row(usual_width)),
+        };
         let rows = filled.skip_while(|&(offset, _)| offset < start).take(SAMPLE_LINES).map(|(_, line)| line);
         let rows: Vec<_> = rows.collect();
         let width = rows.first().map_or(0, |line| Shape::of(line, dialect).width);
@@ -57,7 +68,10 @@ impl<'a> Preamble<'a> {
         let above = &above[above.len().saturating_sub(SAMPLE_LINES)..];
         let mut said = above.iter().rev().copied().filter(|line| !is_filler(line));
         let count = said.clone().take(2).find_map(whole_number);
-        let known = above.iter().rev().find_map(|line| known_names(line, dialect, width, is_header));
+        // A lone row with no line ending may be cut, and then the header is right and the row is short.
+        let may_be_cut = rows.len() == 1 && text.last().is_some_and(|last| !b"\r\n".contains(last));
+        let known_width = (width > 0 && !may_be_cut).then_some(width);
+        let known = above.iter().rev().find_map(|line| known_names(line, dialect, known_width, is_header));
         let last = said.next().map(|line| names(line, dialect)).filter(|names| names.len() == width && width > 0);
         let header = known.or(last);
         let cells = rows.first().map_or(usize::MAX, |line| dialect.cells(line).count());
@@ -114,6 +128,7 @@ impl Shape {
         let fits = self.width == usual_width && self.width > 1;
         (self.numbers >= 2 && self.numbers > self.words && (self.starts_with_number || fits))
             || (fits && (self.numbers >= 3 || self.starts_with_number))
+            || (self.numbers >= 2 && self.numbers + 1 >= usual_width && self.words <= 2)
     }
 }
 
@@ -128,9 +143,14 @@ fn sniff(sample: &[&[u8]], decimal: Option<Decimal>) -> Result<Dialect> {
     let score = |dialect: &Dialect| {
         let shapes: Vec<_> = sample.iter().map(|line| Shape::of(line, *dialect)).collect();
         let total = |part: fn(&Shape) -> usize| shapes.iter().map(part).sum::<usize>();
-        // Between tabs and blanks, only tabs keep an empty cell in its place.
+        // Two tabs in a row may enclose an empty cell, or only align the text.
         let is_even = shapes.windows(2).all(|pair| pair[0].width == pair[1].width);
-        (std::cmp::Reverse(total(|shape| shape.numbers)), total(|shape| shape.words), !is_even)
+        (
+            std::cmp::Reverse(total(|shape| shape.numbers)),
+            total(|shape| shape.words),
+            !is_even,
+            total(|shape| shape.width),
+        )
     };
     let best = SEPARATORS.into_iter().filter(is_used).flat_map(with_marks).min_by_key(score).unwrap_or(Dialect::BLANK);
     if decimal.is_some() {
@@ -161,12 +181,12 @@ fn names(line: &[u8], dialect: Dialect) -> Vec<String> {
 }
 
 /// The names on `line`, if the caller knows them. A header may be a comment, and may have its own separator.
-fn known_names(line: &[u8], dialect: Dialect, width: usize, is_header: IsHeader) -> Option<Vec<String>> {
+fn known_names(line: &[u8], dialect: Dialect, width: Option<usize>, is_header: IsHeader) -> Option<Vec<String>> {
     let dialects = [dialect].into_iter().chain(SEPARATORS.map(Dialect::new));
     let mut known = dialects.map(|dialect| names(comment(line).unwrap_or(line), dialect)).filter(|n| is_header(n));
     // A comment of another width is prose that happens to mention the names.
     known
         .clone()
-        .find(|names| names.len() == width || width == 0)
+        .find(|names| width.is_none_or(|width| names.len() == width))
         .or_else(|| known.next().filter(|_| comment(line).is_none()))
 }

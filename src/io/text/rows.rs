@@ -37,7 +37,14 @@ pub struct Parsed {
     pub counted: u64,
     /// Where parsing stopped: after the last row wanted, or at the start of the faulty line.
     pub end: usize,
-    pub fault: Option<String>,
+    pub fault: Option<Fault>,
+}
+
+pub struct Fault {
+    /// What follows "line 7".
+    pub cause: String,
+    /// Whether naming the decimal mark would make a number of the cell.
+    pub has_other_mark: bool,
 }
 
 impl Schema {
@@ -112,10 +119,12 @@ impl Schema {
         }
     }
 
-    fn any_row(&self, line: &[u8], columns: &mut [Values], scratch: &mut Vec<u8>) -> Result<(), String> {
+    fn any_row(&self, line: &[u8], columns: &mut [Values], scratch: &mut Vec<u8>) -> Result<(), Fault> {
         let mut texts = self.dialect.cells(line);
-        let wrong_width =
-            || format!("has {} values where {} belong", self.dialect.cells(line).count(), self.cells.len());
+        let wrong_width = || {
+            let cause = format!("has {} values where {} belong", self.dialect.cells(line).count(), self.cells.len());
+            Fault { cause, has_other_mark: false }
+        };
         for (index, cell) in self.cells.iter().enumerate() {
             let text = texts.next().ok_or_else(wrong_width)?;
             let (field, push): (_, fn(&mut Values, &[u8]) -> Option<()>) = match *cell {
@@ -131,7 +140,11 @@ impl Schema {
                     Cell::Inferred(_) => "a number".to_owned(),
                     _ => format!("of type {}", columns[field].scalar().name()),
                 };
-                return Err(format!("has {} in column {}, which is not {kind}", excerpt(text), index + 1));
+                let reads_with = |decimal| Dialect { decimal, settled: true, ..self.dialect }.number(text).is_some();
+                return Err(Fault {
+                    cause: format!("has {} in column {}, which is not {kind}", excerpt(text), index + 1),
+                    has_other_mark: reads_with(Decimal::Point) || reads_with(Decimal::Comma),
+                });
             }
         }
         if texts.all(<[u8]>::is_empty) { Ok(()) } else { Err(wrong_width()) }
