@@ -19,13 +19,15 @@ fn a_file_cut_at_any_byte_is_refused_wherever_its_format_can_tell() {
         let is_text = bytes.is_ascii() && bytes.ends_with(b"\n");
         let has_count = !["a.bin", "a.pcd.bin", "a.xyz", "a.txt", "a.csv"].contains(&name);
         for len in 0..bytes.len() {
-            let Ok(loaded) = decode(name, &bytes[..len]) else { continue };
+            if decode(name, &bytes[..len]).is_err() {
+                continue;
+            }
             let rest = &bytes[len..];
             let rest_of_line = rest.split(|&byte| byte == b'\n').next().unwrap();
             let in_last_number = is_text && !rest_of_line.iter().any(|byte| b" ,".contains(byte));
             let cannot_tell = match (has_count, is_text) {
                 (true, _) => in_last_number && rest.len() == rest_of_line.len() + 1,
-                (false, true) => in_last_number || bytes[len - 1] == b'\n' || loaded.cloud.is_empty(),
+                (false, true) => in_last_number || bytes[len - 1] == b'\n',
                 (false, false) => len.is_multiple_of(bytes.len() / 5),
             };
             assert!(cannot_tell, "{name} cut to {len} of {} bytes was read", bytes.len());

@@ -1,8 +1,8 @@
 """Checks that other programs read what pcproc writes, and that pcproc reads what they write, with equal values.
 
-    python tests/interop.py target/release/pcproc          # needs numpy, plyfile, pypcd4 and laspy[lazrs]
-    python tests/interop.py target/release/pcproc --all    # also open3d, and PCL's tools on the PATH
-    python tests/interop.py target/release/pcproc --huge   # also an NPZ beyond 4 GB, in about 10 GB of memory
+python tests/interop.py target/release/pcproc          # needs numpy, plyfile, pypcd4 and laspy[lazrs]
+python tests/interop.py target/release/pcproc --all    # also open3d, and PCL's tools on the PATH
+python tests/interop.py target/release/pcproc --huge   # also an NPZ beyond 4 GB, in about 10 GB of memory
 """
 
 import argparse
@@ -43,7 +43,7 @@ def stack(columns: Any, names: tuple[str, ...]) -> Array:
 
 
 def structured(columns: Columns) -> Array:
-    return np.rec.fromarrays(list(columns.values()), names=list(columns))  # type: ignore[call-overload, no-any-return]
+    return np.rec.fromarrays(list(columns.values()), names=list(columns))
 
 
 class Bench:

@@ -36,6 +36,9 @@ pub fn read_cloud(
     if preamble.start > MAX_HEADER {
         return Err(header_too_long());
     }
+    if preamble.rows.is_empty() && !text.ends_with(b"\n") {
+        return Err(no_rows());
+    }
     let names = names(&preamble, options.columns.as_ref(), warnings)?;
     let schema = schema(&preamble, names.as_deref(), format, warnings);
     let start = (head.len() - text.len() + preamble.start) as u64;
@@ -55,12 +58,15 @@ pub fn read_cloud(
     Ok(fields)
 }
 
+fn no_rows() -> Error {
+    Error::input("has no rows of numbers", "use a whole file with x, y and z in each row")
+}
+
 /// A name for each column, or `None` if they are to be guessed.
 fn names(preamble: &Preamble, columns: Option<&Columns>, warnings: &mut Vec<String>) -> Result<Option<Vec<String>>> {
     let Preamble { header, width, count, .. } = preamble;
     let known = header.as_ref().filter(|names| find_axes(names).is_some());
     if preamble.rows.is_empty() {
-        let no_rows = || Error::input("has no rows of numbers", "use a file with x, y and z in each row");
         let bare = count.map(|_| naming::AXES.map(str::to_owned).to_vec());
         return known.cloned().or(bare).map(Some).ok_or_else(no_rows);
     }
