@@ -60,13 +60,16 @@ class Scaling:
     def tenfold(self) -> Iterator[Row]:
         """Each command at ten times the size: at most 15 times the time and 12 times the memory."""
         small, large = (self._prepared(_commands(size)) for size in (self.largest // 10, self.largest))
-        for device in self.devices:
-            for pair in zip(small, large, strict=True):
-                before, after = (self._measure(workload, device) for workload in pair)
-                time, memory = after.timing.median / before.timing.median, _peak(after) / _peak(before)
-                row = {"workload": pair[1].name, "device": device, "ms": after.timing.median, "times": time}
-                row |= {"MB": _peak(after), "MB times": memory}
-                yield _judged(row, {"over 15 times the time": time > 15, "over 12 times the memory": memory > 12})
+        return self._growth(small, large, most_time=15, most_memory=12)
+
+    def files(self) -> Iterator[Row]:
+        """A folder of ten times the files: at most 11 times the time, and about the same memory."""
+
+        def job(files: int) -> list[Workload]:
+            inputs = {"cloud": Input("shape", 8192, clouds=files, form="ply-folder")}
+            return [Workload(f"files-{files}", "sample", inputs, command="sample {cloud} -n 1024 -o {output}")]
+
+        return self._growth(self._prepared(job(1000)), self._prepared(job(10_000)), most_time=11, most_memory=1.25)
 
     def huge(self) -> Iterator[Row]:
         """100 million points, in ten halls side by side, to a million: at most 64 bytes a point."""
@@ -97,6 +100,18 @@ class Scaling:
         except Failure as failure:
             print(f"{workload.name} on {device}: {failure}", file=sys.stderr)
             return Measurement(Timing(math.nan, math.nan, math.nan, 0), None)
+
+    def _growth(
+        self, small: list[Workload], large: list[Workload], most_time: float, most_memory: float
+    ) -> Iterator[Row]:
+        for device in self.devices:
+            for pair in zip(small, large, strict=True):
+                before, after = (self._measure(workload, device) for workload in pair)
+                time, memory = after.timing.median / before.timing.median, _peak(after) / _peak(before)
+                row = {"workload": pair[1].name, "device": device, "ms": after.timing.median, "times": time}
+                row |= {"MB": _peak(after), "MB times": memory}
+                faults = {f"over {most_time} times the time": time > most_time}
+                yield _judged(row, faults | {f"over {most_memory} times the memory": memory > most_memory})
 
     def _prepared(self, workloads: list[Workload]) -> list[Workload]:
         chosen = [workload for workload in workloads if self.wanted(workload.name)]
@@ -150,6 +165,7 @@ CHECKS: dict[str, Callable[[Scaling], Iterator[Row]]] = {
     "sizes": Scaling.sizes,
     "scans": Scaling.scans_folder,
     "tenfold": Scaling.tenfold,
+    "files": Scaling.files,
     "huge": Scaling.huge,
     "auto": Scaling.auto,
 }
