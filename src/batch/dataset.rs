@@ -11,6 +11,9 @@ use super::stamp::{self, FileId};
 use super::walk::walk;
 use crate::error::{Error, Result};
 
+/// A usual row of a binary file: a position, and perhaps a color or an intensity.
+pub const BYTES_PER_ROW: u64 = 14;
+
 /// Every input of every shard, sorted by name. It stays small, because there may be millions.
 pub struct Dataset {
     roots: Vec<Root>,
@@ -31,7 +34,8 @@ pub struct Input {
     /// The relative path, as [`names::encode`] spells it.
     pub name: Box<str>,
     root: u32,
-    pub bytes: u64,
+    /// A guess from the file's size and extension.
+    pub rows: u32,
     /// Changes when the file is written, or another takes its name.
     pub version: u64,
     pub id: Option<FileId>,
@@ -45,13 +49,10 @@ impl Dataset {
         if let [only] = &mut roots.iter_mut().filter(|root| root.is_folder).collect::<Vec<_>>()[..] {
             only.prefix.clear();
         }
-        let (mut inputs, mut prose) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
         for (index, root) in roots.iter().enumerate() {
             let first = inputs.len();
-            let mut add = |path: &Path| {
-                let name = (root.prefix.clone() + &names::encode(path)).into();
-                inputs.push(Input { name, root: index as u32, bytes: 0, version: 0, id: None });
-            };
+            let mut add = |path: &Path| inputs.push(Input::named(root.prefix.clone() + &names::encode(path), index));
             match root.is_folder {
                 true => walk(&root.path, kind, excluded, &mut add)?,
                 false => add(root.path.file_name().unwrap_or_default().as_ref()),
@@ -62,10 +63,10 @@ impl Dataset {
         let is_found = |input: &Input| roots[input.root as usize].is_folder;
         let path = |input: &Input| roots[input.root as usize].locate(&input.name);
         inputs.retain(|input| !(is_found(input) && input.id.is_some_and(|id| excluded.contains(&id))));
-        let mut verdicts = Vec::new();
-        inputs.par_iter().map(|input| is_found(input) && kind::is_prose(&path(input))).collect_into_vec(&mut verdicts);
-        let mut verdicts = verdicts.into_iter();
-        prose.extend(inputs.extract_if(.., |_| verdicts.next() == Some(true)).map(|input| path(&input)));
+        let verdicts = inputs.par_iter().map(|input| is_found(input) && kind::is_prose(&path(input)));
+        let mut verdicts = verdicts.collect::<Vec<_>>().into_iter();
+        let prose = inputs.extract_if(.., |_| verdicts.next() == Some(true));
+        let mut prose: Vec<_> = prose.map(|input| path(&input)).collect();
         prose.sort();
         inputs.sort_unstable_by(|a, b| (&a.name, a.root).cmp(&(&b.name, b.root)));
         inputs.dedup_by(|a, b| a.name == b.name && a.id.is_some() && a.id == b.id);
@@ -99,13 +100,29 @@ impl Root {
 }
 
 impl Input {
+    /// One file by itself.
+    pub fn single(path: &Path) -> Self {
+        let mut input = Self::named(names::encode(path.file_name().unwrap_or_default().as_ref()), 0);
+        input.measure(path, 0);
+        input
+    }
+
+    fn named(name: String, root: usize) -> Self {
+        Self { name: name.into(), root: root as u32, rows: 0, version: 0, id: None }
+    }
+
     /// A file that cannot be measured stays in the run, and fails when it is read.
     fn measure(&mut self, path: &Path, place: u64) {
-        if let Ok(metadata) = path.metadata() {
-            self.bytes = metadata.len();
-            self.version = stamp::combine(place, stamp::version(&metadata));
-            self.id = FileId::with_metadata(path, &metadata);
-        }
+        let Ok(metadata) = path.metadata() else { return };
+        let bytes_per_row = match names::split(path).1.to_ascii_lowercase().as_str() {
+            "laz" => 4,
+            "las" | "xyz" | "txt" | "csv" | "pts" => 2 * BYTES_PER_ROW,
+            _ => BYTES_PER_ROW,
+        };
+        self.rows = u32::try_from(metadata.len() / bytes_per_row).unwrap_or(u32::MAX);
+        let identity = stamp::combine(place, names::hash(self.name.as_bytes()));
+        self.version = stamp::combine(identity, stamp::version(&metadata));
+        self.id = FileId::with_metadata(path, &metadata);
     }
 }
 

@@ -15,11 +15,11 @@ mod shard;
 pub mod stamp;
 mod walk;
 
-pub use dataset::{Dataset, Input, folder_name};
+pub use dataset::{BYTES_PER_ROW, Dataset, Input, folder_name};
 pub use history::History;
 pub use kind::Kind;
 pub use manifest::{Manifest, Recipe};
-pub use names::{decode as path_of_name, encode as name_of_path, hash, split};
+pub use names::{decode as path_of_name, hash, split};
 pub use pairing::Partners;
 pub use record::{Means, Record, Status};
 pub use shard::Shard;

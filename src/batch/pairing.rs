@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::dataset::Dataset;
+use super::dataset::{Dataset, Input};
 use super::kind::Kind;
 use super::names;
-use super::stamp::{self, FileId};
+use super::stamp::FileId;
 use crate::error::{Error, Result};
 
 /// One file for every input, or a folder whose files pair with inputs by relative path without the extension.
@@ -23,8 +23,8 @@ impl Partners {
         Ok(Self { argument: argument.to_owned(), kind, files, is_folder: argument.is_dir() })
     }
 
-    /// The partner of the input called `name`, and a number that changes when that file does.
-    pub fn of(&self, name: &str) -> Result<(PathBuf, u64)> {
+    /// The partner of the input called `name`, and where it is.
+    pub fn of(&self, name: &str) -> Result<(&Input, PathBuf)> {
         let inputs = &self.files.inputs;
         let stem = without_extension(name);
         let candidates: Vec<_> = match self.is_folder {
@@ -48,7 +48,7 @@ impl Partners {
                 Error::input(cause, "move one of them away")
             })?,
         };
-        Ok((self.files.path(partner), stamp::combine(partner.version, names::hash(partner.name.as_bytes()))))
+        Ok((partner, self.files.path(partner)))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = FileId> {

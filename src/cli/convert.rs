@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::counted;
-use super::frame::{CloudFiles, FileOptions, Job, Kind, Output, Spec, Task};
+use super::frame::{CloudFiles, FileOptions, Job, Kind, Output, Preview, Spec, Task};
 use crate::cloud::Cloud;
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
+use crate::render::preview;
 
 /// Write a cloud in another format, with every row
 #[derive(Args)]
@@ -21,6 +22,9 @@ pub struct Convert {
     /// Cloud files, or folders of them
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    preview: Preview,
 
     #[command(flatten)]
     files: FileOptions,
@@ -38,7 +42,7 @@ impl Job for Convert {
         if self.files.output.is_none() && self.files.format.is_none() && !spec.has_many_files() {
             return Err(Error::usage("no output is named", "give one with -o, whose extension picks the format"));
         }
-        Ok(spec)
+        Ok(spec.preview(&self.preview))
     }
 
     fn guess(&self, _: usize, _: usize) -> Cost {
@@ -59,6 +63,7 @@ impl Job for Convert {
 
     fn write(&self, task: &mut Task, cloud: Cloud, (): ()) -> Result<()> {
         self.clouds.write(task, &cloud)?;
+        self.preview.write(task, |name| preview::plain(&Device::Cpu, name, &cloud))?;
         task.set("points", cloud.len());
         task.summarize(counted(cloud.len(), "point"));
         Ok(())

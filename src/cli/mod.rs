@@ -1,17 +1,22 @@
 //! The command line: one file for each command, over a shared [`frame`].
 
+mod compare;
 mod completions;
 mod convert;
 mod crop;
 mod demo;
 mod doctor;
 mod frame;
+mod group;
 mod info;
+mod interpolate;
 mod iou;
 mod nms;
 mod project;
 mod render;
 mod report;
+mod sample;
+mod voxel;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use frame::{Exit, Globals, console};
@@ -19,9 +24,7 @@ use frame::{Exit, Globals, console};
 use crate::batch::Recipe;
 use crate::error::Result;
 
-/// Exact, fast point cloud processing and 3D box filtering, on a GPU or the CPU.
-///
-/// Commands take one file, several, or folders.
+/// Exact, fast point cloud processing and 3D box filtering, on a GPU or the CPU
 #[derive(Parser)]
 #[command(name = "pcproc", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Arguments {
@@ -43,6 +46,11 @@ Examples:
 enum Command {
     Info(info::Info),
     Convert(convert::Convert),
+    Sample(sample::Sample),
+    Voxel(voxel::Voxel),
+    Group(group::Group),
+    Interpolate(interpolate::Interpolate),
+    Compare(compare::Compare),
     Iou(iou::Iou),
     Nms(nms::Nms),
     Crop(crop::Crop),
@@ -56,7 +64,9 @@ enum Command {
 
 /// Runs the command in the process's arguments, and ends the process.
 pub fn main() -> ! {
-    let mut parser = Arguments::command();
+    // SAFETY: no other thread has been started yet.
+    unsafe { crate::gpu::shorten_start_up() };
+    let mut parser = Arguments::command().mut_subcommands(|command| command.mut_args(take_negative_numbers));
     let matches = parser.get_matches_mut();
     let Arguments { command, globals } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let recipe = matches.subcommand().and_then(|(name, own)| Some(frame::recipe(parser.find_subcommand(name)?, own)));
@@ -69,11 +79,22 @@ pub fn main() -> ! {
     exit.now()
 }
 
+/// Lets `--size -1` be refused as a size, and not as an unknown flag.
+fn take_negative_numbers(argument: clap::Arg) -> clap::Arg {
+    let has_value = argument.get_action().takes_values() && !argument.is_positional();
+    argument.allow_negative_numbers(has_value)
+}
+
 fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
     globals.start_threads()?;
     match command {
         Command::Info(job) => frame::run(job, globals, recipe),
         Command::Convert(job) => frame::run(job, globals, recipe),
+        Command::Sample(job) => frame::run(job, globals, recipe),
+        Command::Voxel(job) => frame::run(job, globals, recipe),
+        Command::Group(job) => frame::run(job, globals, recipe),
+        Command::Interpolate(job) => frame::run(job, globals, recipe),
+        Command::Compare(job) => frame::run(job, globals, recipe),
         Command::Iou(job) => frame::run(job, globals, recipe),
         Command::Nms(job) => frame::run(job, globals, recipe),
         Command::Crop(job) => frame::run(job, globals, recipe),

@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::task::Task;
-use crate::cloud::Cloud;
+use crate::cloud::{Cloud, Positions};
 use crate::error::Result;
 use crate::io::{self, Columns, Decimal, Encoding, Format, ReadOptions, WriteOptions, atomic, npy};
 
@@ -31,10 +31,19 @@ impl CloudInput {
         Ok(self.load(task, &path)?.0)
     }
 
-    /// Reads the task's second file for `argument`.
-    pub fn read_paired(&self, task: &mut Task, argument: &Path) -> Result<Cloud> {
+    /// Reads the task's second cloud for `argument`. Returns the positions of `first`, and that cloud with its own
+    /// positions around the same origin.
+    pub fn read_beside(
+        &self,
+        task: &mut Task,
+        first: &Cloud,
+        argument: &Path,
+    ) -> Result<(Positions, (Cloud, Positions))> {
         let path = task.paired(argument);
-        Ok(self.load(task, &path)?.0)
+        let second = self.load(task, &path)?.0;
+        let (ours, theirs) = Positions::of_pair(first, &second);
+        task.warn_about(&path, theirs.warnings());
+        Ok((ours, (second, theirs)))
     }
 
     /// Reads any cloud, and tells which format it turned out to have.

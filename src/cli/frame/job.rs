@@ -8,6 +8,9 @@ use super::task::Task;
 use crate::device::{Cost, Device};
 use crate::error::{Error, ErrorKind, Result};
 
+/// Longer work gains nothing from a shared launch, and its results could be too large to hold all at once.
+const MOST_MS_TOGETHER: f64 = 20.0;
+
 /// A command that turns each input file into a result. It is usually the struct that holds the command's arguments.
 pub trait Job: Sync {
     /// One input, with its second files, in memory.
@@ -83,7 +86,10 @@ impl<J: Job> AnyJob for J {
 fn compute_together<J: Job>(job: &J, loaded: &mut [(&mut Task, J::Data)]) -> Vec<J::Answer> {
     let (mut tasks, data): (Vec<_>, Vec<&J::Data>) = loaded.iter_mut().map(|(task, data)| (task, &*data)).unzip();
     let [first, _, ..] = &mut tasks[..] else { return Vec::new() };
-    let cost = data[1..].iter().fold(job.cost(data[0]), |total, data| total + job.cost(data));
+    let cost = data.iter().map(|data| job.cost(data)).sum::<Cost>();
+    if cost.gpu_ms > MOST_MS_TOGETHER {
+        return Vec::new();
+    }
     let Ok(answers) = guarded(|| first.compute(cost, |device| job.compute_together(device, &data))) else {
         return Vec::new();
     };

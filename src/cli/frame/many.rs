@@ -50,14 +50,13 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser, 
     tally.note_prose(&plan.dataset.prose);
     let mut run = Run { job, plan: &plan, shared, share, options, history, journal, finished: Vec::new(), tally };
     run.finished = (0..names.len()).into_par_iter().map(|file| run.earlier_record(file).is_some()).collect();
-    let to_do = || (0..names.len()).into_par_iter().filter(|&file| !run.finished[file]);
-    run.tally.expect(to_do().count());
-    let costs = to_do().map(|file| run.task(file).guess(job, run.share[file].bytes));
-    let on_gpu = spec.uses_gpu && chooser.prepare(costs.sum());
-
-    let sizes = run.share.iter().zip(&run.finished).map(|(input, &done)| if done { 0 } else { input.bytes });
+    run.tally.expect(run.finished.iter().filter(|&&finished| !finished).count());
+    let to_do = |file: usize| (!run.finished[file]).then(|| run.task(file));
+    let files = || (0..names.len()).into_par_iter().map(to_do);
+    let on_gpu = spec.uses_gpu && chooser.prepare(files().flatten_iter().map(|task| task.guess(job)).sum());
+    let sizes: Vec<_> = files().map(|task| task.map_or(0, |task| task.bytes())).collect();
     // Files that share a launch are written before any is recorded, so --fail-fast takes them one at a time.
-    pipeline::run(&run, &sizes.collect::<Vec<_>>(), on_gpu && !spec.files.fail_fast)?;
+    pipeline::run(&run, &sizes, on_gpu && !spec.files.fail_fast)?;
     run.tally.finish()
 }
 
@@ -77,7 +76,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn task(&self, file: usize) -> Task<'_> {
         let input = self.share[file];
-        Task::new(&self.shared, self.plan.dataset.path(input), &input.name, input.version, self.plan.target(input))
+        Task::new(&self.shared, input, self.plan.dataset.path(input), self.plan.target(input))
     }
 
     /// The record of an earlier run, if it had the same input and options and its outputs are as it left them.

@@ -12,6 +12,7 @@ mod many;
 mod options;
 pub mod parse;
 mod plan;
+mod preview;
 mod progress;
 mod single;
 mod spec;
@@ -23,6 +24,7 @@ pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use exit::{Exit, handle_signals, wait_if_ending};
 pub use job::{Job, milliseconds};
 pub use options::{FileOptions, Globals, recipe};
+pub use preview::Preview;
 pub use spec::{Output, Spec, Unnamed};
 pub use task::Task;
 

@@ -10,7 +10,13 @@ pub fn count(text: &str) -> Parsed<usize> {
     count.ok_or_else(|| format!("give a whole number from 1 to {MAX_ROWS}"))
 }
 
-/// A length: finite and above zero.
+/// A distance between `f32` positions.
+pub fn length(text: &str) -> Parsed<f32> {
+    let length = Some(positive(text)? as f32).filter(|length| length.is_normal());
+    length.ok_or_else(|| "give a number that single precision can hold".into())
+}
+
+/// Finite and above zero.
 pub fn positive(text: &str) -> Parsed<f64> {
     let value = finite(text).ok().filter(|&value| value > 0.0);
     value.ok_or_else(|| "give a finite number above zero".into())

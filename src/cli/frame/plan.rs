@@ -25,6 +25,11 @@ impl<'a> Plan<'a> {
             spec.require_extension(format, &format!("--format {format}"))?;
         }
         let folder = output_folder(spec, command)?;
+        // A mistyped path must not cost a folder its record of the last run, or fail once for every input.
+        let only_input = spec.inputs.first().filter(|_| spec.inputs.len() == 1);
+        for path in spec.paired.iter().map(|(path, _)| *path).chain(only_input.map(PathBuf::as_path)) {
+            path.metadata().map_err(|error| Error::reading(path, error))?;
+        }
         let output_id = || FileId::of(&once_folders_exist(folder.as_ref()?));
         loop {
             let output = output_id();

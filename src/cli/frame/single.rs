@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::spec::{Spec, Unnamed};
 use super::task::{Shared, Task};
 use crate::batch::stamp::FileId;
-use crate::batch::{Partners, leftovers, name_of_path, split};
+use crate::batch::{Input, Partners, leftovers, split};
 use crate::device::Chooser;
 use crate::error::{Error, Result};
 
@@ -37,10 +37,9 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser) 
 
     let spinner = (!globals.quiet && !spec.prints()).then(|| Progress::spinner(input));
     let shared = Shared { spec, chooser, partners: &partners, claims: &claims, spinner: spinner.as_ref() };
-    let name = name_of_path(input.file_name().unwrap_or_default().as_ref());
-    let mut task = Task::new(&shared, input.clone(), &name, 0, target);
+    let mut task = Task::new(&shared, &Input::single(input), input.clone(), target);
     match file {
-        Ok(file) if spec.uses_gpu => _ = chooser.prepare(task.guess(job, file.len())),
+        Ok(_) if spec.uses_gpu => _ = chooser.prepare(task.guess(job)),
         Ok(_) => {}
         Err(error) => task.fail(error),
     }

@@ -6,10 +6,10 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::claims::Claims;
-use super::job::milliseconds;
+use super::job::{AnyJob, milliseconds};
 use super::progress::Progress;
 use super::spec::{Spec, beside};
-use crate::batch::{Partners, Record, Status, split, stamp};
+use crate::batch::{BYTES_PER_ROW, Input, Partners, Record, Status, split, stamp};
 use crate::device::{Chooser, Cost, Device};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -28,6 +28,8 @@ pub struct Task<'a> {
     shared: &'a Shared<'a>,
     input: PathBuf,
     seconds: Vec<PathBuf>,
+    /// Guesses for the input and then each second file.
+    rows: Vec<u32>,
     /// Where the main output goes if there is one. Other outputs are named after it either way.
     target: PathBuf,
     failure: Option<ErrorKind>,
@@ -38,16 +40,25 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    /// A task for the input called `name`. It has failed already if a second file is missing.
-    pub(super) fn new(shared: &'a Shared<'a>, input: PathBuf, name: &str, version: u64, target: PathBuf) -> Self {
-        let record = Record::on_cpu("nothing was computed");
-        let (seconds, summary) = Default::default();
-        let mut task = Self { shared, input, seconds, target, failure: None, version, record, summary };
+    /// A task for `input`, which is at `path`. It has failed already if a second file is missing.
+    pub(super) fn new(shared: &'a Shared<'a>, input: &Input, path: PathBuf, target: PathBuf) -> Self {
+        let mut task = Self {
+            shared,
+            input: path,
+            seconds: Vec::new(),
+            rows: vec![input.rows],
+            target,
+            failure: None,
+            version: input.version,
+            record: Record::on_cpu("nothing was computed"),
+            summary: String::new(),
+        };
         for partners in shared.partners {
-            match partners.of(name) {
-                Ok((path, version)) => {
+            match partners.of(&input.name) {
+                Ok((partner, path)) => {
                     task.seconds.push(path);
-                    task.version = stamp::combine(task.version, version);
+                    task.rows.push(partner.rows);
+                    task.version = stamp::combine(task.version, partner.version);
                 }
                 Err(error) => task.fail(error),
             }
@@ -174,17 +185,12 @@ impl<'a> Task<'a> {
     }
 
     /// The cost as far as the sizes of the files tell it.
-    pub(super) fn guess(&self, job: &dyn super::job::AnyJob, bytes: u64) -> Cost {
-        let second = self.seconds.first().map(|path| guess_rows(path, path.metadata().map_or(0, |file| file.len())));
-        job.guess(guess_rows(&self.input, bytes), second.unwrap_or(0))
+    pub(super) fn guess(&self, job: &dyn AnyJob) -> Cost {
+        job.guess(self.rows[0] as usize, self.rows.get(1).map_or(0, |&rows| rows as usize))
     }
-}
 
-fn guess_rows(path: &Path, bytes: u64) -> usize {
-    let bytes_per_row = match split(path).1.to_ascii_lowercase().as_str() {
-        "laz" => 5,
-        "las" | "xyz" | "txt" | "csv" | "pts" => 32,
-        _ => 14,
-    };
-    (bytes / bytes_per_row) as usize
+    /// About how many bytes the input and its second files take once they are read.
+    pub(super) fn bytes(&self) -> u64 {
+        self.rows.iter().map(|&rows| u64::from(rows) * BYTES_PER_ROW).sum()
+    }
 }

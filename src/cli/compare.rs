@@ -1,0 +1,117 @@
+//! `pcproc compare`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::frame::console::{self, counted};
+use super::frame::{CloudFiles, FileOptions, Job, Kind, Output, Preview, Spec, Task, Unnamed, parse};
+use crate::cloud::{Batch, Cloud, Field, Positions};
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+use crate::ops::compare::{self, CompareOptions, Comparison};
+use crate::render::preview;
+
+const DISTANCE: &str = "distance";
+
+/// Measure a cloud against the truth: Chamfer and Hausdorff distances, and the F-score
+#[derive(Args)]
+#[command(after_help = "\
+With -o, the prediction is also written with each point's distance to the truth.
+
+Examples:
+  pcproc compare predicted.ply truth.ply
+  pcproc compare predicted.ply truth.ply -o error.ply --preview
+  pcproc compare predicted/ truth/                   # then: pcproc report predicted.compare")]
+pub struct Compare {
+    /// Cloud files, or folders of them
+    #[arg(value_name = "PREDICTION", required = true)]
+    inputs: Vec<PathBuf>,
+
+    /// A cloud, or a folder of them
+    truth: PathBuf,
+
+    /// For precision and recall: a point is matched if the other cloud is closer than this
+    #[arg(long, value_name = "D", default_value = "0.01", value_parser = parse::positive)]
+    threshold: f64,
+
+    #[command(flatten)]
+    preview: Preview,
+
+    #[command(flatten)]
+    files: FileOptions,
+
+    #[command(flatten)]
+    clouds: CloudFiles,
+}
+
+pub struct Pair {
+    cloud: Cloud,
+    prediction: Positions,
+    truth: Positions,
+}
+
+impl Job for Compare {
+    type Data = Pair;
+    type Answer = Comparison;
+
+    fn spec(&self) -> Result<Spec<'_>> {
+        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("compare");
+        let spec = spec.unnamed(Unnamed::Measures).averaged().adding(Field::new(DISTANCE, Vec::<f32>::new()));
+        Ok(spec.paired(Some(&self.truth), Kind::Cloud).preview(&self.preview))
+    }
+
+    fn guess(&self, prediction: usize, truth: usize) -> Cost {
+        compare::cost(prediction, truth)
+    }
+
+    fn read(&self, task: &mut Task) -> Result<Pair> {
+        let cloud = self.clouds.input.read(task)?;
+        let (prediction, (_, truth)) = self.clouds.input.read_beside(task, &cloud, &self.truth)?;
+        task.warn(prediction.warnings());
+        if truth.finite() == 0 {
+            let error = Error::input("the truth has no finite point", "compare clouds that have some");
+            return Err(error.in_file(&task.paired(&self.truth)));
+        }
+        Ok(Pair { cloud, prediction, truth })
+    }
+
+    fn cost(&self, pair: &Pair) -> Cost {
+        compare::cost(pair.prediction.finite(), pair.truth.finite())
+    }
+
+    fn compute(&self, device: &Device, pair: &Pair) -> Result<Comparison> {
+        let options = CompareOptions { threshold: self.threshold };
+        compare::compare(device, pair.prediction.points(), pair.truth.points(), &options)
+    }
+
+    fn compute_together(&self, device: &Device, pairs: &[&Pair]) -> Result<Vec<Comparison>> {
+        let (predictions, truths): (Vec<_>, Vec<_>) =
+            pairs.iter().map(|pair| (pair.prediction.points(), pair.truth.points())).unzip();
+        let options = CompareOptions { threshold: self.threshold };
+        compare::compare_batch(device, &Batch::pack(&predictions)?, &Batch::pack(&truths)?, &options)
+    }
+
+    fn write(&self, task: &mut Task, Pair { mut cloud, truth, .. }: Pair, result: Comparison) -> Result<()> {
+        if task.output().is_some() {
+            let has_own = cloud.fields().iter().any(|field| field.name() == DISTANCE);
+            task.warn(has_own.then(|| format!("its own field {DISTANCE:?} is replaced")));
+            cloud.set_field(Field::new(DISTANCE, result.distances.clone()))?;
+            self.clouds.write(task, &cloud)?;
+        }
+        self.preview.write(task, |name| preview::distances(&Device::Cpu, name, &cloud, &result.distances))?;
+        let metrics = [
+            ("chamfer_l1", result.chamfer_l1),
+            ("chamfer_l2", result.chamfer_l2),
+            ("hausdorff", result.hausdorff),
+            ("precision", result.precision),
+            ("recall", result.recall),
+            ("fscore", result.fscore),
+        ];
+        metrics.iter().for_each(|&(key, value)| task.set(key, value));
+        let table = console::table(metrics.map(|(key, value)| (key, console::number(value))));
+        let (ours, theirs) = (counted(cloud.len(), "point"), console::count(truth.points().len()));
+        task.summarize(format!("{ours} against {theirs}, matched within {}{table}", self.threshold));
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! `pcproc interpolate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::frame::console::{counted, plain};
+use super::frame::{CloudFiles, FileOptions, Job, Kind, Output, Preview, Spec, Task, parse};
+use crate::cloud::{Cloud, Field};
+use crate::device::{Cost, Device};
+use crate::error::Result;
+use crate::ops::interpolate::{self, InterpolateOptions};
+use crate::ops::neighbors::Search;
+use crate::render::preview;
+
+/// Carry one cloud's fields to the points of another
+#[derive(Args)]
+#[command(after_help = "\
+Each target point takes the mean of its nearest source points, weighted by 1 / (d + 1e-8).
+A category, such as a label, takes the nearest point's value.
+
+Example:
+  pcproc interpolate labeled.ply --onto scan.ply     # to labeled.interpolated.ply")]
+pub struct Interpolate {
+    /// The clouds that have the fields, or folders of them
+    #[arg(value_name = "SOURCE", required = true)]
+    inputs: Vec<PathBuf>,
+
+    /// The cloud that gets them, or a folder of such clouds
+    #[arg(long, value_name = "TARGET")]
+    onto: PathBuf,
+
+    /// How many source points each target point draws on, up to 1,024
+    #[arg(short, default_value = "3", value_parser = parse::count)]
+    k: usize,
+
+    /// More fields to treat as categories
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    labels: Vec<String>,
+
+    #[command(flatten)]
+    preview: Preview,
+
+    #[command(flatten)]
+    files: FileOptions,
+
+    #[command(flatten)]
+    clouds: CloudFiles,
+}
+
+impl Job for Interpolate {
+    /// The source and the target.
+    type Data = (Cloud, Cloud);
+    type Answer = Cloud;
+
+    fn spec(&self) -> Result<Spec<'_>> {
+        Search::nearest(self.k).validate()?;
+        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("interpolated");
+        Ok(spec.paired(Some(&self.onto), Kind::Cloud).preview(&self.preview))
+    }
+
+    fn guess(&self, sources: usize, targets: usize) -> Cost {
+        interpolate::cost(sources, targets, self.k)
+    }
+
+    fn read(&self, task: &mut Task) -> Result<Self::Data> {
+        let source = self.clouds.input.read(task)?;
+        let (positions, (target, _)) = self.clouds.input.read_beside(task, &source, &self.onto)?;
+        task.warn(positions.warnings());
+        if source.attributes().next().is_none() {
+            task.warn(["has no field but x, y and z, so the target is written as it was".to_owned()]);
+        }
+        let is_replaced = |field: &&Field| source.attributes().any(|carried| carried.name() == field.name());
+        let replaced: Vec<_> = target.attributes().filter(is_replaced).map(Field::name).collect();
+        task.warn((!replaced.is_empty()).then(|| format!("replaces the target's own {}", replaced.join(", "))));
+        Ok((source, target))
+    }
+
+    fn cost(&self, (source, target): &Self::Data) -> Cost {
+        self.guess(source.len(), target.len())
+    }
+
+    fn compute(&self, device: &Device, (source, target): &Self::Data) -> Result<Cloud> {
+        let options = InterpolateOptions { k: self.k, labels: self.labels.clone() };
+        interpolate::interpolate_cloud(device, source, target, &options)
+    }
+
+    fn write(&self, task: &mut Task, (source, _): Self::Data, result: Cloud) -> Result<()> {
+        self.clouds.write(task, &result)?;
+        self.preview.write(task, |name| preview::interpolated(&Device::Cpu, name, &source, &result))?;
+        let fields: Vec<_> = source.attributes().map(Field::name).collect();
+        let carried =
+            if (1..=6).contains(&fields.len()) { plain(&fields.join(", ")) } else { counted(fields.len(), "field") };
+        task.summarize(format!(
+            "{carried} from {} onto {}",
+            counted(source.len(), "point"),
+            counted(result.len(), "point")
+        ));
+        task.set("points", source.len());
+        task.set("target_points", result.len());
+        task.set("fields", fields);
+        Ok(())
+    }
+}

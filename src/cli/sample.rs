@@ -1,0 +1,145 @@
+//! `pcproc sample`.
+
+use std::path::PathBuf;
+
+use clap::builder::ArgPredicate::IsPresent;
+use clap::{Args, ValueEnum};
+
+use super::frame::console::{count, counted};
+use super::frame::{CloudFiles, FileOptions, INDICES, Job, Kind, Output, Preview, Spec, Task, parse, write_indices};
+use crate::cloud::{Batch, Cloud, Positions};
+use crate::device::{Cost, Device};
+use crate::error::{Error, Result};
+use crate::ops::sample::{self, Amount, Method, SampleOptions};
+use crate::render::preview;
+
+/// Pick evenly spread points, by exact farthest point sampling
+#[derive(Args)]
+#[command(after_help = "\
+Rows are written in the order picked, with every attribute, so each prefix is a sample too.
+
+Examples:
+  pcproc sample scan.ply                             # 2,048 points to scan.sampled.ply
+  pcproc sample scan.laz --spacing 0.05 -o thin.laz
+  pcproc sample scans/ -n 16384 -o out/ --preview")]
+pub struct Sample {
+    /// Cloud files, or folders of them
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+
+    /// How many points to pick
+    #[arg(short = 'n', long, value_name = "N", value_parser = parse::count, group = "amount")]
+    #[arg(default_value = "2048", default_value_ifs = [("ratio", IsPresent, None), ("spacing", IsPresent, None)])]
+    count: Option<usize>,
+
+    /// Pick this share of the finite points, rounded up
+    #[arg(long, value_name = "R", value_parser = parse::positive, group = "amount")]
+    ratio: Option<f64>,
+
+    /// Pick until every point is within this distance of a pick
+    #[arg(long, value_name = "D", value_parser = parse::length, group = "amount")]
+    spacing: Option<f32>,
+
+    /// The first pick, from 0 [default: the first finite row]
+    #[arg(long, value_name = "ROW")]
+    start: Option<u32>,
+
+    /// How to pick
+    #[arg(long, default_value = "fps")]
+    method: MethodName,
+
+    /// The seed of --method random [default: 0]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+
+    /// If there are fewer than N points, repeat the picks in turn up to N
+    #[arg(long)]
+    pad: bool,
+
+    /// Also write the picked rows to <output stem>.indices.npy
+    #[arg(long)]
+    indices: bool,
+
+    #[command(flatten)]
+    preview: Preview,
+
+    #[command(flatten)]
+    files: FileOptions,
+
+    #[command(flatten)]
+    clouds: CloudFiles,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum MethodName {
+    Fps,
+    Random,
+}
+
+impl Sample {
+    fn options(&self) -> SampleOptions {
+        let amount = self.ratio.map(Amount::Ratio).or(self.spacing.map(Amount::Spacing));
+        let amount = amount.unwrap_or(Amount::Count(self.count.unwrap_or_default()));
+        let method = match self.method {
+            MethodName::Fps => Method::Farthest,
+            MethodName::Random => Method::Random(self.seed.unwrap_or(0)),
+        };
+        SampleOptions { amount, method, start: self.start, pad: self.pad }
+    }
+}
+
+impl Job for Sample {
+    type Data = (Cloud, Positions);
+    type Answer = Vec<u32>;
+
+    fn spec(&self) -> Result<Spec<'_>> {
+        self.options().validate()?;
+        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("sampled");
+        Ok(spec.beside(self.indices, INDICES).preview(&self.preview))
+    }
+
+    fn guess(&self, rows: usize, _: usize) -> Cost {
+        sample::cost(rows, &self.options())
+    }
+
+    fn read(&self, task: &mut Task) -> Result<Self::Data> {
+        let cloud = self.clouds.input.read(task)?;
+        let positions = Positions::of(&cloud);
+        task.warn(positions.warnings());
+        if let Some(wanted) = self.count.filter(|&wanted| wanted > positions.finite()) {
+            if self.pad && positions.finite() == 0 {
+                return Err(Error::input("has no finite point to repeat", "check the file, or leave out --pad"));
+            }
+            let outcome = if self.pad { "the picks are repeated" } else { "all are kept, and --pad would repeat them" };
+            let held = counted(positions.finite(), "finite point");
+            task.warn([format!("has {held}, fewer than the {} asked for; {outcome}", count(wanted))]);
+        }
+        Ok((cloud, positions))
+    }
+
+    fn cost(&self, (cloud, _): &Self::Data) -> Cost {
+        self.guess(cloud.len(), 0)
+    }
+
+    fn compute(&self, device: &Device, (_, positions): &Self::Data) -> Result<Vec<u32>> {
+        sample::sample(device, positions.points(), &self.options())
+    }
+
+    fn compute_together(&self, device: &Device, data: &[&Self::Data]) -> Result<Vec<Vec<u32>>> {
+        let clouds: Vec<_> = data.iter().map(|(_, positions)| positions.points()).collect();
+        sample::sample_batch(device, &Batch::pack(&clouds)?, &self.options())
+    }
+
+    fn write(&self, task: &mut Task, (cloud, _): Self::Data, rows: Vec<u32>) -> Result<()> {
+        let picked = cloud.select(&rows)?;
+        self.clouds.write(task, &picked)?;
+        if self.indices {
+            write_indices(task, &rows)?;
+        }
+        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &picked, "samples"))?;
+        task.set("points", cloud.len());
+        task.set("samples", rows.len());
+        task.summarize(format!("{} from {}", counted(rows.len(), "sample"), counted(cloud.len(), "point")));
+        Ok(())
+    }
+}
