@@ -83,14 +83,12 @@ __device__ inline u32 warp_sum(u32 value) {
 #endif
 }
 
+// The result is fetched from its lane, not put together from the two halves: for sm_90, NVRTC 11.8 moves a reduction
+// that becomes the high half of a 64-bit value into the wrong register.
 __device__ inline u64 warp_max(u64 key) {
-    u32 high = warp_max(high_half(key));
-    return pack(high, warp_max(high_half(key) == high ? (u32)key : 0u));
-}
-
-__device__ inline u64 warp_min(u64 key) {
-    u32 high = warp_min(high_half(key));
-    return pack(high, warp_min(high_half(key) == high ? (u32)key : ~0u));
+    bool leads = high_half(key) == warp_max(high_half(key));
+    leads &= (u32)key == warp_max(leads ? (u32)key : 0u);
+    return __shfl_sync(ALL_LANES, key, __ffs(__ballot_sync(ALL_LANES, leads)) - 1);
 }
 
 __device__ inline u32 warp_inclusive_sum(u32 value) {

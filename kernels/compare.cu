@@ -4,6 +4,12 @@
 
 constexpr u32 THREADS = 128, OWNED = 4, TILE = 512, CHUNK = 1024;
 
+// A result set that keeps only the least distance, so ties are never looked at.
+struct Closest {
+    u64 worst;
+    __device__ void offer(u64 key) { worst = pack(min(high_half(worst), warp_min(high_half(key))), 0); }
+};
+
 // A warp owns a query. `order`, unless null, lists the queries in spatial order.
 extern "C" __global__ void __launch_bounds__(128) compare_tree(
     Tree tree, Pair pair, const Point* __restrict__ queries, const u32* __restrict__ order, u32* nearest) {
@@ -11,7 +17,7 @@ extern "C" __global__ void __launch_bounds__(128) compare_tree(
     u32 query = pair.first_query + (order ? order[warp_id()] : warp_id());
     Point center = queries[query];
     if (!is_finite(center)) return;
-    const Search search = {1, false, false, infinity(), pack(INFINITY_BITS, NO_ROW)};
+    const Search search = {1, false, false, infinity(), pack(INFINITY_BITS, 0)};
     Closest set = {search.limit};
     search_tree<MAX_LEVELS - 1>(tree, search, center, 0, set);
     if (lane_id() == 0) nearest[query] = high_half(set.worst);

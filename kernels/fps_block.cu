@@ -26,11 +26,44 @@ __device__ void append_remaining(const Point* points, const Job& job, u32* picks
     }
 }
 
+constexpr int OWNED = 16;
+
+// Up to 2,048 points. With one warp for each scheduler nothing hides latency, so the points are also in shared memory
+// and every thread compares the four warps' bests by itself.
+struct FourWarps {
+    static constexpr u32 THREADS = 128;
+    __device__ static float4* staged() {
+        __shared__ float4 points[THREADS * OWNED];
+        return points;
+    }
+    __device__ static void stage(u32 row, Point p) { staged()[row] = make_float4(p.x, p.y, p.z, 0); }
+    __device__ static Point point(const Point*, u32 row) {
+        float4 p = staged()[row];
+        return {p.x, p.y, p.z};
+    }
+    __device__ static uint2 first_largest(uint2 a, uint2 b) { return b.x > a.x ? b : a; }
+    __device__ static uint2 best(const uint2* of_warps) {
+        return first_largest(first_largest(of_warps[0], of_warps[1]), first_largest(of_warps[2], of_warps[3]));
+    }
+};
+
+// Up to 8,192 points.
+struct ManyWarps {
+    static constexpr u32 THREADS = 512;
+    __device__ static void stage(u32, Point) {}
+    __device__ static Point point(const Point* points, u32 row) { return points[row]; }
+    __device__ static uint2 best(const uint2* of_warps) {
+        uint2 own = of_warps[min(lane_id(), (blockDim.x >> 5) - 1)];
+        u32 largest = warp_max(own.x);
+        return make_uint2(largest, warp_min(own.x == largest ? own.y : NO_ROW));
+    }
+};
+
 // A thread holds OWNED consecutive points and their gaps in registers, so the first thread of a tie has the lowest row.
-// A pick costs one barrier: the warps' bests alternate between two shared arrays.
-template <int OWNED>
+// A pick costs one barrier: the warps' bests, as gap bits and row, alternate between two shared arrays.
+template <class Block>
 __device__ void sample_block(const Point* __restrict__ points, const Job* __restrict__ jobs, u32* picks, u32* counts) {
-    __shared__ uint2 bests[2][32];
+    __shared__ __align__(16) uint2 bests[2][Block::THREADS / 32];
     const Job job = jobs[blockIdx.x];
     points += job.first, picks += job.first_pick;
     Point own[OWNED];
@@ -38,14 +71,15 @@ __device__ void sample_block(const Point* __restrict__ points, const Job* __rest
 #pragma unroll
     for (int i = 0; i < OWNED; i++) {
         u32 row = threadIdx.x * OWNED + i;
-        own[i] = points[min(row, job.n - 1)];
+        Block::stage(row, own[i] = points[min(row, job.n - 1)]);
         gap[i] = row < job.n && is_finite(own[i]) ? infinity() : 0.0f;
     }
+    __syncthreads();
     u32 row = job.start, count = 0, floor = __float_as_uint(fmaxf(job.spacing_squared, 0.0f));
     while (true) {
+        Point pick = Block::point(points, row);
         if (threadIdx.x == 0) picks[count] = row;
         if (++count == job.wanted) break;
-        Point pick = points[row];
         float best[OWNED];
         u32 place[OWNED];
 #pragma unroll
@@ -58,28 +92,26 @@ __device__ void sample_block(const Point* __restrict__ points, const Job* __rest
                 best[i] = fmaxf(best[i], best[i + step]);
             }
         }
-        u32 bits = __float_as_uint(best[0]), largest = warp_max(bits);
-        u32 holders = __ballot_sync(ALL_LANES, bits == largest);
-        if (bits == largest && !(holders & lanes_below())) {
+        u32 bits = __float_as_uint(best[0]), holders = __ballot_sync(ALL_LANES, bits == warp_max(bits));
+        if ((holders & (2 * lanes_below() + 1)) == lanes_below() + 1) {
             bests[count & 1][threadIdx.x >> 5] = make_uint2(bits, threadIdx.x * OWNED + place[0]);
         }
         __syncthreads();
-        uint2 of_warp = bests[count & 1][min(lane_id(), (blockDim.x >> 5) - 1)];
-        largest = warp_max(of_warp.x);
-        row = warp_min(of_warp.x == largest ? of_warp.y : NO_ROW);
-        if (largest <= floor) break;
+        uint2 farthest = Block::best(bests[count & 1]);
+        row = farthest.y;
+        if (farthest.x <= floor) break;
     }
     if (count < job.wanted && job.spacing_squared < 0) {
-        append_remaining<512 * OWNED>(points, job, picks, count);
+        append_remaining<Block::THREADS * OWNED>(points, job, picks, count);
         count = job.wanted;
     }
     if (threadIdx.x == 0) counts[job.cloud] = count;
 }
 
-extern "C" __global__ void __launch_bounds__(512) fps_block_8(const Point* points, const Job* jobs, u32* picks, u32* counts) {
-    sample_block<8>(points, jobs, picks, counts);
+extern "C" __global__ void __launch_bounds__(128) fps_block_2k(const Point* points, const Job* jobs, u32* picks, u32* counts) {
+    sample_block<FourWarps>(points, jobs, picks, counts);
 }
 
-extern "C" __global__ void __launch_bounds__(512) fps_block_16(const Point* points, const Job* jobs, u32* picks, u32* counts) {
-    sample_block<16>(points, jobs, picks, counts);
+extern "C" __global__ void __launch_bounds__(512) fps_block_8k(const Point* points, const Job* jobs, u32* picks, u32* counts) {
+    sample_block<ManyWarps>(points, jobs, picks, counts);
 }

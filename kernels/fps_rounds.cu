@@ -26,6 +26,7 @@ struct Sampler {
     Progress* progress;
     u32 wanted;      // Picks after the start.
     int floor;       // No gap up to this one wins.
+    float early_share, late_share;  // Of the largest gap, which a candidate needs before and after `wanted` are recorded.
 };
 
 __device__ inline u64 key_of(int gap, u32 row) { return pack(gap, ~row); }
@@ -35,23 +36,43 @@ __device__ inline float gap_of(u64 key) { return __uint_as_float(high_half(key))
 __device__ inline u32 spread_warp() { return (threadIdx.x >> 5) * gridDim.x + blockIdx.x; }
 __device__ inline u32 warp_count() { return thread_count() >> 5; }
 
-// Walks the entries of LEVEL under `node` that `visitor.enters`, down to `visitor.leaf`, until that returns true.
-// Levels from `top` up are passed through, so a walk can start at any node.
-template <int LEVEL, class Visitor> __device__ inline bool walk(const Tree& tree, Visitor& visitor, u32 node, u32 top) {
-    if constexpr (LEVEL < 0) {
-        return visitor.leaf(node);
-    } else {
-        u32 entered = 1;
-        if (LEVEL < top) {
-            node *= 32;
-            u32 child = node + lane_id();
-            entered = __ballot_sync(ALL_LANES, child < tree.counts[LEVEL] && visitor.enters(LEVEL, tree.starts[LEVEL] + child));
-        }
-        while (entered) {
-            if (walk<LEVEL - 1>(tree, visitor, node + pop_lane(entered), top)) return true;
-        }
-        return false;
+// One lane's point of a leaf.
+struct Member {
+    u32 leaf;
+    Slot slot;
+    int gap;
+};
+
+// Walks the entries of LEVEL under `node` that `visitor.enters`, down to `visitor.meets` for the points of leaves,
+// until that returns true. Levels from `top` up are passed through, so a walk can start at any node.
+template <int LEVEL, class Visitor> __device__ inline bool walk(const Sampler& s, Visitor& visitor, u32 node, u32 top) {
+    u32 entered = 1;
+    if (LEVEL < top) {
+        node *= 32;
+        u32 child = node + lane_id();
+        entered = __ballot_sync(ALL_LANES, child < s.tree.counts[LEVEL] && visitor.enters(LEVEL, s.tree.starts[LEVEL] + child));
     }
+    while (entered) {
+        if constexpr (LEVEL > 0) {
+            if (walk<LEVEL - 1>(s, visitor, node + pop_lane(entered), top)) return true;
+        } else {
+            // A walk is a chain of waits for memory, so several leaves are loaded at once.
+            constexpr int AT_ONCE = 4;
+            Member members[AT_ONCE];
+            int count = __popc(entered);
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                if (i >= count) break;
+                u32 leaf = node + pop_lane(entered);
+                members[i] = {leaf, read_slot(s.tree.slots + 32 * leaf + lane_id()), s.gaps[32 * leaf + lane_id()]};
+            }
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                if (i < count && visitor.meets(members[i])) return true;
+            }
+        }
+    }
+    return false;
 }
 
 __device__ inline float reach(const Tree& tree, u32 entry, Point p) {
@@ -108,10 +129,9 @@ struct RivalSearch {
     u64 key;
 
     __device__ bool enters(u32, u32 entry) const { return (s.keys[entry] > key) & (reach(s.tree, entry, center) < gap_of(key)); }
-    __device__ bool leaf(u32 leaf) const {
-        Slot slot = read_slot(s.tree.slots + 32 * leaf + lane_id());
-        int gap = max(s.gaps[32 * leaf + lane_id()], 0);
-        return __any_sync(ALL_LANES, (key_of(gap, slot.row) > key) & (distance_squared(slot.point, center) < gap_of(key)));
+    __device__ bool meets(const Member& member) const {
+        bool larger = key_of(max(member.gap, 0), member.slot.row) > key;
+        return __any_sync(ALL_LANES, larger & (distance_squared(member.slot.point, center) < gap_of(key)));
     }
 };
 
@@ -128,8 +148,7 @@ __device__ inline u64 largest_key(const Sampler& s) {
 __device__ inline void elect(const Sampler& s) {
     u32 earlier = s.progress->round_start;
     u64 largest = largest_key(s);
-    // A low threshold saves rounds, but near the end most of what it lets through would be surplus.
-    float threshold = gap_of(largest) * (earlier < s.wanted ? 0.5f : 0.8f);
+    float threshold = gap_of(largest) * (earlier < s.wanted ? s.early_share : s.late_share);
     for (u32 first = spread_warp(); first < s.tree.counts[0]; first += thread_count()) {
         u32 leaf = first + lane_id() * warp_count();
         u64 key = leaf < s.tree.counts[0] ? s.keys[leaf] : 0;
@@ -139,7 +158,7 @@ __device__ inline void elect(const Sampler& s) {
         for (u32 candidates = __ballot_sync(ALL_LANES, candidate); candidates;) {
             u32 lane = pop_lane(candidates);
             RivalSearch search = {s, shuffle(best.point, lane), __shfl_sync(ALL_LANES, key, lane)};
-            won |= (u32)!walk<MAX_LEVELS - 1>(s.tree, search, 0, s.tree.levels) << lane;
+            won |= (u32)!walk<MAX_LEVELS - 1>(s, search, 0, s.tree.levels) << lane;
         }
         if (!won) continue;
         u32 place = lane_id() == 0 ? atomicAdd(&s.progress->recorded, (u32)__popc(won)) : 0;
@@ -162,12 +181,13 @@ struct Lowering {
     __device__ bool enters(u32 level, u32 entry) const {
         return reach(s.tree, entry, winner.point) < (level < 2 ? fminf(gap, gap_of(s.keys[entry])) : gap);
     }
-    __device__ bool leaf(u32 leaf) const {
-        Slot slot = read_slot(s.tree.slots + 32 * leaf + lane_id());
-        int* own = s.gaps + 32 * leaf + lane_id();
-        float distance = distance_squared(slot.point, winner.point);
-        int lowered = slot.row == winner.row ? GONE : __float_as_int(distance);
-        if ((distance < gap) & (lowered < *own)) atomicMin(own, lowered), s.changed[leaf] = 1;
+    __device__ bool meets(const Member& member) const {
+        float distance = distance_squared(member.slot.point, winner.point);
+        int lowered = member.slot.row == winner.row ? GONE : __float_as_int(distance);
+        if ((distance < gap) & (lowered < member.gap)) {
+            atomicMin(s.gaps + 32 * member.leaf + lane_id(), lowered);
+            s.changed[member.leaf] = 1;
+        }
         return false;
     }
 };
@@ -196,7 +216,7 @@ __device__ inline bool lower(const Sampler& s) {
             u32 lane = pop_lane(hits);
             Slot slot = {shuffle(own.winner.point, lane), __shfl_sync(ALL_LANES, own.winner.row, lane)};
             Lowering shared = {s, slot, __shfl_sync(ALL_LANES, own.gap, lane)};
-            walk<MAX_LEVELS - 1>(tree, shared, __shfl_sync(ALL_LANES, node, lane), top);
+            walk<MAX_LEVELS - 1>(s, shared, __shfl_sync(ALL_LANES, node, lane), top);
         }
     }
     return false;

@@ -49,46 +49,25 @@ extern "C" __global__ void __launch_bounds__(128) neighbors_tree_any(
     search_indexed<SharedSet>(tree, search, pair, queries, order, results);
 }
 
-// Rows first, for keys that arrive in row order: each goes straight to its place.
-struct Appender {
-    const Search& search;
-    const Results& results;
-    u32 query, count;
-    u64 worst, first;
+// Brute force stages the targets in shared memory, a tile at a time. A row of the grid owns a pair and a warp a query.
+// Spare and non-finite targets are staged as NaN, which is near nothing. A gap after every 32 lets a warp read
+// without bank conflicts both 32 consecutive points and every 32nd.
+struct Tile {
+    float xs[TILE / 32][33], ys[TILE / 32][33], zs[TILE / 32][33];
 
-    __device__ void offer(u64 key) {
-        u32 inside = __ballot_sync(ALL_LANES, key < worst);
-        if (!inside) return;
-        u32 place = count + __popc(inside & lanes_below());
-        if (key < worst && place < search.k) results.store(search, query, place, key);
-        if (!count) first = __shfl_sync(ALL_LANES, key, __ffs(inside) - 1);
-        count = min(count + __popc(inside), search.k);
-        if (count == search.k) worst = 0;
-    }
-};
-
-// Brute force. A row of the grid owns a pair, a warp a query, and the block stages tiles of targets in shared memory.
-// Spare and non-finite targets are staged as NaN, whose key is above every limit.
-template <class Set>
-__device__ void search_tiles(const Search& search, const Pair& pair, const Point* __restrict__ targets, Point center, Set& set) {
-    __shared__ float xs[TILE], ys[TILE], zs[TILE];
-    for (u32 first = 0; first < pair.targets; first += TILE) {
-        u32 count = min(TILE, (pair.targets - first + 127) & ~127u);
-        for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
+    __device__ void stage(const Pair& pair, const Point* __restrict__ targets, u32 first) {
+#pragma unroll 4
+        for (u32 i = threadIdx.x; i < TILE; i += blockDim.x) {
             Point p = targets[pair.first_target + min(first + i, pair.targets - 1)];
-            xs[i] = first + i < pair.targets && is_finite(p) ? p.x : __uint_as_float(0x7fffffff), ys[i] = p.y, zs[i] = p.z;
+            xs[i / 32][i % 32] = first + i < pair.targets && is_finite(p) ? p.x : __uint_as_float(0x7fffffff);
+            ys[i / 32][i % 32] = p.y, zs[i / 32][i % 32] = p.z;
         }
         __syncthreads();
-        for (u32 i = lane_id(); i < count && set.worst; i += 128) {
-            float distances[4];
-#pragma unroll
-            for (u32 j = 0; j < 4; j++) distances[j] = distance_squared({xs[i + 32 * j], ys[i + 32 * j], zs[i + 32 * j]}, center);
-#pragma unroll
-            for (u32 j = 0; j < 4; j++) set.offer(search.key(distances[j], first + i + 32 * j));
-        }
-        if (!__syncthreads_or(set.worst != 0)) return;
     }
-}
+    __device__ float distance(u32 run, u32 place, Point center) const {
+        return distance_squared({xs[run][place], ys[run][place], zs[run][place]}, center);
+    }
+};
 
 // The warp's query, or NaN, which finds nothing, if it has none or a non-finite one.
 __device__ inline Point own_query(const Pair& pair, const Point* __restrict__ queries) {
@@ -105,7 +84,19 @@ __device__ void search_nearest(Search search, const Pair* pairs, const Point* ta
     if (block_is_spare(pair)) return;
     search.by_row = false;
     Set set(search);
-    search_tiles(search, pair, targets, own_query(pair, queries), set);
+    __shared__ Tile tile;
+    Point center = own_query(pair, queries);
+    for (u32 first = 0; first < pair.targets; first += TILE) {
+        tile.stage(pair, targets, first);
+        for (u32 run = 0; run < TILE / 32 && first + 32 * run < pair.targets; run += 4) {
+            float distances[4];
+#pragma unroll
+            for (u32 i = 0; i < 4; i++) distances[i] = tile.distance(run + i, lane_id(), center);
+#pragma unroll
+            for (u32 i = 0; i < 4; i++) set.offer(search.key(distances[i], first + 32 * (run + i) + lane_id()));
+        }
+        __syncthreads();
+    }
     if (warp_id() < pair.queries) results.store(search, pair.first_query + warp_id(), set);
 }
 
@@ -119,18 +110,39 @@ extern "C" __global__ void __launch_bounds__(128) neighbors_tiles_any(
     search_nearest<SharedSet>(search, pairs, targets, queries, results);
 }
 
-extern "C" __global__ void __launch_bounds__(256) neighbors_tiles_by_row(
+// Rows first needs no sorting: a lane tests a run of 32 rows, and a prefix sum gives its finds their places.
+extern "C" __global__ void __launch_bounds__(512) neighbors_tiles_by_row(
     const Pair* pairs, Search search, const Point* targets, const Point* queries, Results results) {
+    __shared__ Tile tile;
     const Pair pair = pairs[blockIdx.y];
     if (block_is_spare(pair)) return;
     search.by_row = true;
-    Appender set = {search, results, pair.first_query + warp_id(), 0, search.limit, search.limit};
-    search_tiles(search, pair, targets, own_query(pair, queries), set);
-    if (warp_id() >= pair.queries) return;
-    for (u32 place = set.count + lane_id(); place < search.k; place += 32) {
-        results.store(search, set.query, place, search.pad ? set.first : search.limit);
+    Point center = own_query(pair, queries);
+    u32 query = pair.first_query + warp_id(), count = 0;
+    u64 filler = search.limit;
+    for (u32 first = 0; first < pair.targets; first += TILE) {
+        tile.stage(pair, targets, first);
+        if (count < search.k) {
+            u32 inside = 0;
+#pragma unroll
+            for (u32 i = 0; i < 32; i++) {
+                if (tile.distance(lane_id(), i, center) < search.radius_squared) inside |= 1u << i;
+            }
+            u32 end = count + warp_inclusive_sum(__popc(inside));
+            for (u32 place = end - __popc(inside); inside && place < search.k; place++) {
+                u32 i = pop_lane(inside);
+                u64 key = pack(first + 32 * lane_id() + i, __float_as_uint(tile.distance(lane_id(), i, center)));
+                results.store(search, query, place, key);
+                if (place == 0 && search.pad) filler = key;
+            }
+            count = min(__shfl_sync(ALL_LANES, end, 31), search.k);
+        }
+        if (!__syncthreads_or(count < search.k)) break;
     }
-    if (lane_id() == 0) results.counts[set.query] = set.count;
+    if (warp_id() >= pair.queries) return;
+    if (search.pad) filler = ~warp_max(~filler);
+    for (u32 place = count + lane_id(); place < search.k; place += 32) results.store(search, query, place, filler);
+    if (lane_id() == 0) results.counts[query] = count;
 }
 
 // Copies the points of each pair's `rows`, which stand where its queries will. A thread owns a row.

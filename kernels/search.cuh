@@ -24,12 +24,6 @@ struct Pair {
     u32 first_target, targets, first_query, queries;
 };
 
-// k = 1.
-struct Closest {
-    u64 worst;
-    __device__ void offer(u64 key) { worst = min(worst, warp_min(key)); }
-};
-
 // One step of a bitonic network across the lanes.
 __device__ inline u64 exchange(u64 key, u32 distance, bool keep_smaller) {
     u64 other = __shfl_xor_sync(ALL_LANES, key, distance);

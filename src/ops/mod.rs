@@ -22,5 +22,14 @@ use crate::error::Result;
 pub type SelfTest = fn(&Device) -> Result<Vec<u8>>;
 
 /// What `doctor` runs on each GPU and compares with the CPU.
-pub const SELF_TESTS: &[(&str, SelfTest)] =
-    &[("iou", iou::self_test), ("nms", nms::self_test), ("crop", crop::self_test), ("project", project::self_test)];
+pub const SELF_TESTS: &[(&str, SelfTest)] = &[
+    ("sample", sample::self_test),
+    ("group", group::self_test),
+    ("interpolate", interpolate::self_test),
+    ("compare", compare::self_test),
+    ("voxel", voxel::self_test),
+    ("iou", iou::self_test),
+    ("nms", nms::self_test),
+    ("crop", crop::self_test),
+    ("project", project::self_test),
+];

@@ -149,7 +149,7 @@ pub fn search(targets: &Clouds, queries: &Clouds, search: Search) -> Result<Foun
     let in_shared = |pair: &Pair| in_lanes(pair, 128).shared(4 * 8 * (k + 32));
     let (tiled, indexed) = split_by_method(targets, queries, 1);
     let (kernel, shape): (_, &dyn Fn(&Pair) -> Grid) = match (search.order, k) {
-        (Order::Row, _) => ("neighbors_tiles_by_row", &|pair| in_lanes(pair, 256)),
+        (Order::Row, _) => ("neighbors_tiles_by_row", &|pair| in_lanes(pair, 512)),
         (Order::Nearest, ..=32) => ("neighbors_tiles_32", &|pair| in_lanes(pair, 256)),
         (Order::Nearest, _) => ("neighbors_tiles_any", &in_shared),
     };

@@ -74,8 +74,9 @@ fn sample_by_blocks(clouds: &Clouds, plans: &[Plan], chosen: &[usize], picks: &P
     };
     let jobs: Vec<_> = chosen.iter().map(job).collect();
     let Some(largest) = jobs.iter().map(|job| job.n).max() else { return Ok(()) };
-    let (kernel, owned) = if largest <= 2048 { ("fps_block_8", 8) } else { ("fps_block_16", 16) };
-    let grid = Grid::new(jobs.len(), largest.div_ceil(owned).next_multiple_of(32));
+    let (kernel, threads) =
+        if largest <= 2048 { ("fps_block_2k", 128) } else { ("fps_block_8k", largest.div_ceil(16)) };
+    let grid = Grid::new(jobs.len(), threads.next_multiple_of(32));
     let jobs = clouds.gpu.upload(&jobs)?;
     // SAFETY: each job lies within the points and the picks, and the block's threads own all of its points.
     unsafe { clouds.gpu.launch(&BLOCK, kernel, grid, &[&clouds.points, &jobs, &picks.rows, &picks.counts]) }
@@ -107,6 +108,8 @@ struct Sampler {
     progress: u64,
     wanted: u32,
     floor: u32,
+    early_share: f32,
+    late_share: f32,
 }
 
 fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) -> Result<()> {
@@ -127,6 +130,8 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
         progress: progress.address(),
         wanted: plan.count as u32 - 1,
         floor: plan.floor().to_bits(),
+        early_share: 0.5,
+        late_share: 0.8,
     };
     let each_slot = Grid::warps(leaves, 256);
     // SAFETY: the sampler's arrays are sized as its kernels' comments say, and live until the end of this function.
