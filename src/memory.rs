@@ -60,17 +60,3 @@ pub fn size(bytes: u128) -> String {
     let decimals = usize::from(power > 0);
     format!("{:.decimals$} {}", bytes as f64 / 1000f64.powi(power as i32), units[power])
 }
-
-/// Asks for huge pages under a large buffer that is about to be filled whole. Faults on small ones cost more than the filling.
-pub fn prefer_huge_pages<T>(buffer: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = buffer.as_ptr().cast::<u8>().align_offset(HUGE_PAGE);
-    let len = size_of_val(buffer).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if len > 0 {
-        #[cfg(target_os = "linux")]
-        // SAFETY: the range lies inside the buffer, and this advice changes none of its bytes.
-        unsafe {
-            libc::madvise(buffer.as_mut_ptr().byte_add(skipped).cast(), len, libc::MADV_HUGEPAGE);
-        }
-    }
-}

@@ -60,7 +60,9 @@ fn each_format_gets_the_spelling_that_its_readers_expect() {
     assert_eq!(through(&pcd, "a.ply"), cloud);
     let las = through(&cloud, "a.las");
     assert_eq!(numbers(&las, "red"), [65535.0, 150.0 * 257.0, 0.0]);
-    assert_eq!(through(&las, "a.ply").field("red"), cloud.field("red"));
+    for name in ["a.ply", "a.csv"] {
+        assert_eq!(through(&las, name).field("red"), cloud.field("red"));
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Damaged cloud files give a cloud or an error, and never a panic, a hang or a runaway allocation.
 
-use pcproc::{Cloud, Encoding, Field};
+use pcproc::{Cloud, Field};
 
 use crate::support::files::*;
 use crate::support::mutation::mutate;

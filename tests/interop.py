@@ -116,6 +116,8 @@ def check_laspy_point_formats(bench: Bench) -> None:
         header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr('LOCAL_CS["yard"]'))
         theirs = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(500, header=header))
         theirs.points.array.view("u1")[:] = random.integers(0, 256, 500 * header.point_format.size)
+        if point_format >= 9:
+            theirs.scanner_channel[:] = 0  # lazrs 0.8 garbles wave packets when the channel changes.
         if point_format >= 6:
             theirs.evlrs = laspy.vlrs.vlrlist.VLRList([laspy.VLR("someone", 7, "a note", b"after the points")])
         for source, output in (("theirs.las", "ours.laz"), ("theirs.laz", "ours.las")):

@@ -64,7 +64,7 @@ macro_rules! scalars {
             }
 
             pub(crate) fn zeros(scalar: Scalar, len: usize) -> Self {
-                match scalar { $(Scalar::$variant => Self::$variant(vec![0 as $type; len]),)* }
+                match scalar { $(Scalar::$variant => Self::$variant(crate::memory::zeroed(len)),)* }
             }
         }
 

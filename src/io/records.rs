@@ -10,7 +10,6 @@ use super::limits::{cut_short, require_columns, require_memory, shortfall};
 use super::source::{BLOCK, Source};
 use crate::cloud::{Field, Scalar, Values, require_row_limit};
 use crate::error::{Error, Result};
-use crate::memory;
 
 const _: () = assert!(cfg!(target_endian = "little"), "columns are copied to and from little-endian files");
 
@@ -95,12 +94,8 @@ impl Layout {
         require_row_limit(rows)?;
         require_columns(self.slots.iter().map(|slot| slot.count as u64).sum())?;
         require_memory(rows, self.slots.iter().map(Slot::size).sum())?;
-        let field = |slot: &Slot| {
-            let mut values = Values::zeros(slot.scalar, rows as usize * slot.count);
-            memory::prefer_huge_pages(values.as_bytes_mut());
-            Field::with_count(&slot.name, slot.count, values)
-        };
-        Ok(self.slots.iter().map(field).collect())
+        let zeros = |slot: &Slot| Values::zeros(slot.scalar, rows as usize * slot.count);
+        Ok(self.slots.iter().map(|slot| Field::with_count(&slot.name, slot.count, zeros(slot))).collect())
     }
 
     /// Cuts `fields` into runs of rows that threads can fill apart.
@@ -119,7 +114,15 @@ impl Layout {
     pub fn scatter(&self, rows: &[u8], block: &mut Block, first: usize) {
         for (slot, column) in self.slots.iter().zip(&mut block.columns) {
             let column = &mut column[first * slot.size()..][..rows.len() / self.size * slot.size()];
-            copy_strided(&rows[slot.offset..], self.size, column, slot.size(), slot.size());
+            with_known_size(
+                slot.size(),
+                #[inline(always)]
+                |size| {
+                    for (item, row) in column.chunks_exact_mut(size).zip(rows.chunks_exact(self.size)) {
+                        item.copy_from_slice(&row[slot.offset..][..size]);
+                    }
+                },
+            );
             if slot.big_endian {
                 swap_bytes(column, slot.scalar);
             }
@@ -145,29 +148,32 @@ pub fn write(out: &mut dyn Write, columns: &[Column]) -> io::Result<()> {
 
 /// The bytes of `rows`.
 pub fn interleave(columns: &[Column], rows: Range<usize>) -> Vec<u8> {
-    let size = columns.iter().map(Column::size).sum();
-    let (mut bytes, mut offset) = (vec![0; size * rows.len()], 0);
+    let row_size = columns.iter().map(Column::size).sum();
+    let (mut bytes, mut offset) = (vec![0; row_size * rows.len()], 0);
     for column in columns {
-        copy_strided(&column.bytes(rows.clone()), column.size(), &mut bytes[offset..], size, column.size());
+        let items = column.bytes(rows.clone());
+        with_known_size(
+            column.size(),
+            #[inline(always)]
+            |size| {
+                for (row, item) in bytes.chunks_exact_mut(row_size).zip(items.chunks_exact(size)) {
+                    row[offset..][..size].copy_from_slice(item);
+                }
+            },
+        );
         offset += column.size();
     }
     bytes
 }
 
-/// Copies items of `size` bytes that lie a stride apart on each side.
-fn copy_strided(from: &[u8], from_stride: usize, to: &mut [u8], to_stride: usize, size: usize) {
-    // Inlined with a constant size, the copy is one move.
-    #[inline(always)]
-    fn copy(from: &[u8], from_stride: usize, to: &mut [u8], to_stride: usize, size: usize) {
-        for (to, from) in to.chunks_mut(to_stride).zip(from.chunks(from_stride)) {
-            to[..size].copy_from_slice(&from[..size]);
-        }
-    }
+/// Inlines `copy` for each usual size, where copying an item is then one move and not a call.
+#[inline(always)]
+fn with_known_size(size: usize, mut copy: impl FnMut(usize)) {
     match size {
-        1 => copy(from, from_stride, to, to_stride, 1),
-        2 => copy(from, from_stride, to, to_stride, 2),
-        4 => copy(from, from_stride, to, to_stride, 4),
-        8 => copy(from, from_stride, to, to_stride, 8),
-        _ => copy(from, from_stride, to, to_stride, size),
+        1 => copy(1),
+        2 => copy(2),
+        4 => copy(4),
+        8 => copy(8),
+        _ => copy(size),
     }
 }

@@ -22,8 +22,12 @@ pub fn columns<'a>(cloud: &'a Cloud, format: Format, warnings: &mut Vec<String>)
             let intensity = cloud.intensity().filter(|field| plain_name(&field.name) == "intensity");
             rename(&mut columns, intensity.map(|field| [field]), ["intensity"]);
         }
-        if format == Format::Ply {
-            color_for_ply(cloud, &mut columns);
+        match format {
+            Format::Ply => color_for_ply(cloud, &mut columns),
+            Format::Npy | Format::Xyz | Format::Txt | Format::Csv if cloud.metadata.las.is_some() => {
+                narrow_color(cloud, &mut columns)
+            }
+            _ => {}
         }
     }
     if matches!(format, Format::Ply | Format::Pcd) {
@@ -84,16 +88,22 @@ pub fn byte_channels(cloud: &Cloud) -> Option<[Column<'static>; 3]> {
 fn color_for_ply(cloud: &Cloud, columns: &mut Vec<Column>) {
     let Some(channels) = cloud.color_channels() else { return };
     let is_free = columns.iter().all(|column| !CHANNELS.contains(&column.name.as_str()));
-    let fits_bytes = fits_bytes(channels);
-    if is_free && !fits_bytes && channels[0].name.eq_ignore_ascii_case("r") {
+    if is_free && !fits_bytes(channels) && channels[0].name.eq_ignore_ascii_case("r") {
         return columns.extend(byte_channels(cloud).into_iter().flatten());
     }
     rename(columns, Some(channels), CHANNELS);
-    if fits_bytes && channels.iter().any(|field| field.values.scalar() != Scalar::U8) {
-        for (field, bytes) in channels.into_iter().zip(byte_channels(cloud).into_iter().flatten()) {
-            if let Some(column) = columns.iter_mut().find(|column| column.is(field)) {
-                *column = Column { name: column.name.clone(), ..bytes };
-            }
+    narrow_color(cloud, columns);
+}
+
+/// Turns wider channels into bytes where that loses nothing.
+fn narrow_color(cloud: &Cloud, columns: &mut [Column]) {
+    let is_wide = |channels: &[&Field; 3]| channels.iter().any(|field| field.values.scalar() != Scalar::U8);
+    let Some(channels) = cloud.color_channels().filter(is_wide).filter(|&channels| fits_bytes(channels)) else {
+        return;
+    };
+    for (field, bytes) in channels.into_iter().zip(byte_channels(cloud).into_iter().flatten()) {
+        if let Some(column) = columns.iter_mut().find(|column| column.is(field)) {
+            *column = Column { name: column.name.clone(), ..bytes };
         }
     }
 }

@@ -154,6 +154,6 @@ pub fn text(bytes: &[u8]) -> String {
 
 /// As much of `text` as fits.
 pub fn padded<const N: usize>(text: &str) -> [u8; N] {
-    let text = &text[..text.floor_char_boundary(N)];
+    let text = (0..=N).rev().find_map(|len| text.get(..len)).unwrap_or_default();
     std::array::from_fn(|index| text.as_bytes().get(index).copied().unwrap_or(0))
 }

@@ -21,10 +21,6 @@ pub struct Array {
     pub warnings: Vec<String>,
 }
 
-pub fn read(path: &Path) -> Result<Array> {
-    from_source(&Source::open(path)?).map_err(|error| error.in_file(path))
-}
-
 /// Reads `bytes` as if they were the file at `path`.
 pub fn read_from(bytes: &[u8], path: &Path) -> Result<Array> {
     from_source(&Source::in_memory(path, bytes.to_vec())).map_err(|error| error.in_file(path))
@@ -101,10 +97,12 @@ fn kind(code: &str) -> Result<Kind> {
     let mut letters = code.trim_start_matches(['<', '>', '|', '=']).chars();
     let letter = letters.next();
     let size = letters.as_str().split('[').next().and_then(|size| size.parse().ok()).filter(|&size| size <= MAX_HEADER);
+    if let Some(scalar) =
+        letter.filter(char::is_ascii_lowercase).zip(size).and_then(|(letter, size)| scalar_of(letter, size))
+    {
+        return Ok(Kind::Number(scalar));
+    }
     match (letter, size) {
-        (Some(letter @ ('f' | 'i' | 'u')), Some(size)) if let Some(scalar) = scalar_of(letter, size) => {
-            Ok(Kind::Number(scalar))
-        }
         (Some('b'), Some(1)) => Ok(Kind::Number(Scalar::U8)),
         (Some('f'), Some(2)) => Ok(Kind::Half),
         (Some('m' | 'M'), Some(8)) => Ok(Kind::Number(Scalar::I64)),

@@ -10,7 +10,6 @@ use crate::error::{Error, Result};
 use crate::io::limits::{MAX_HEADER, cut_short, require_columns, require_memory, shortfall};
 use crate::io::records::Layout;
 use crate::io::source::{BLOCK, Reader, Source};
-use crate::memory;
 
 /// What a whole run of lines held.
 pub struct Body {
@@ -58,11 +57,10 @@ pub fn surplus_warning(source: &Source, end: u64) -> Result<Option<String>> {
 /// Reads rows from `offset` to the end of the file, or only the `declared` number.
 pub fn read(source: &Source, offset: u64, schema: &Schema, declared: Option<u64>) -> Result<Body> {
     let mut body = Body { fields: schema.fields.clone(), rows: 0, counted: 0, end: offset };
+    // Room for every declared row, in huge pages.
     for Field { values, count, .. } in &mut body.fields {
-        with_values!(values, numbers => {
-            numbers.reserve_exact(declared.unwrap_or(0) as usize * *count);
-            memory::prefer_huge_pages(numbers.spare_capacity_mut());
-        });
+        *values = Values::zeros(values.scalar(), declared.unwrap_or(0) as usize * *count);
+        with_values!(values, numbers => numbers.clear());
     }
     let parse = |buffer: &mut Vec<u8>, start: u64, limit: u64| -> Result<(u64, Parsed)> {
         let Lines { first, text, next_is_too_long } = lines_from(source, start, start == offset, buffer)?;

@@ -13,5 +13,5 @@ mod write;
 pub use blocks::{read_declared, surplus_warning};
 pub(super) use cloud::{read_cloud, write_cloud};
 pub use dialect::{Dialect, Separator, is_filler};
-pub use table::{Row, Table, read_to_string};
+pub use table::{Row, Table};
 pub use write::{Digits, write_csv, write_rows};

@@ -1,18 +1,9 @@
 //! A text table that is small enough to hold whole, with its words and line numbers.
 
-use std::path::Path;
-
-use super::decode;
 use super::dialect::{Dialect, is_filler};
 use super::preamble::{IsHeader, Preamble, lines};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::io::Decimal;
-
-/// The text of a file in any usual encoding.
-pub fn read_to_string(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(|error| Error::reading(path, error))?;
-    Ok(decode::to_string(&bytes).into_owned())
-}
 
 pub struct Table<'a> {
     text: &'a str,
