@@ -107,6 +107,14 @@ fn unknown_names_need_the_flag() {
 }
 
 #[test]
+fn the_numbered_header_of_pandas_is_not_read_in_silence() {
+    let indexed = ",0,1,2\n0,0.5,1.5,2.5\n1,3.5,4.5,5.5\n";
+    assert_refused("a.csv", indexed, &["--columns"]);
+    assert_eq!(numbers(&decode_with_columns("a.csv", indexed, "_,x,y,z").unwrap().cloud, "x"), [0.5, 3.5]);
+    assert!(decode("a.csv", "0,1,2\n0.5,1.5,2.5\n").unwrap().warnings[0].contains("header"));
+}
+
+#[test]
 fn unnamed_columns_are_named_by_what_they_hold() {
     for (rest, expected) in [
         ("0.5", "intensity"),

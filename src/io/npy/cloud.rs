@@ -16,7 +16,7 @@ pub fn read_cloud(source: &Source, options: &ReadOptions, warnings: &mut Vec<Str
     if structured {
         return Ok(fields);
     }
-    if let ([3, columns @ (100..)], None) = (&shape[..], &options.columns) {
+    if let ([3, columns @ (17..)], None) = (&shape[..], &options.columns) {
         warnings
             .push(format!("was read as 3 points of {columns} columns; if each column is a point, save its transpose"));
     }

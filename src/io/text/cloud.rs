@@ -53,6 +53,7 @@ pub fn read_cloud(
     if names.is_none() {
         fields = naming::name_columns(fields, None)?;
         warnings.extend(index_warning(&fields));
+        warnings.extend(numbered_header_warning(&preamble));
     }
     narrow(&mut fields);
     Ok(fields)
@@ -134,6 +135,14 @@ fn index_warning(fields: &[Field]) -> Option<String> {
     let counts_up = numbers(&first.values).zip(numbers(&first.values).skip(1)).all(|(a, b)| b == a + 1.0);
     (first.values.len() >= 3 && counts_up && numbers(&second.values).any(|number| number.fract() != 0.0))
         .then(|| "the first column counts the rows but was read as x; if it is an index, use --columns id,x,y,z".into())
+}
+
+/// pandas heads a table that has no names with the numbers of its columns, which could also be a point.
+fn numbered_header_warning(Preamble { dialect, rows, .. }: &Preamble) -> Option<String> {
+    let [first, second, ..] = rows[..] else { return None };
+    let counts_up = dialect.cells(first).enumerate().all(|(index, cell)| cell == index.to_string().as_bytes());
+    (counts_up && dialect.cells(second).take(3).all(|cell| cell.contains(&b'.')))
+        .then(|| "the first row, 0 1 2, was read as a point; if it is a header, remove it or write x y z".into())
 }
 
 /// Gives each column the smallest type that holds its numbers exactly. x, y and z share one.

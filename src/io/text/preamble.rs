@@ -47,7 +47,8 @@ impl<'a> Preamble<'a> {
         let dialect = sniff(&sample, decimal)?;
         let usual_width = sample.get(sample.len() / 2).map_or(0, |line| Shape::of(line, dialect).width);
         let first = |from: usize, is_it: &dyn Fn(Shape) -> bool| {
-            let mut lines = filled.clone().skip_while(|&(offset, _)| offset < from);
+            // pandas heads a table that has an index and no names with the numbers of its columns.
+            let mut lines = filled.clone().skip_while(|&(offset, line)| offset < from || line.starts_with(b",0,1,2"));
             let found = lines.find(|(_, line)| line.iter().any(is_number_like) && is_it(Shape::of(line, dialect)));
             found.map_or(text.len(), |(offset, _)| offset)
         };

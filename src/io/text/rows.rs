@@ -7,6 +7,8 @@ use crate::cloud::{Field, Values, with_values};
 use crate::io::Decimal;
 use crate::io::limits::excerpt;
 
+type Push = fn(&mut Values, &[u8]) -> Option<()>;
+
 /// What to do with one cell of a row. A number is an index into [`Schema::fields`].
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
@@ -127,7 +129,7 @@ impl Schema {
         };
         for (index, cell) in self.cells.iter().enumerate() {
             let text = texts.next().ok_or_else(wrong_width)?;
-            let (field, push): (_, fn(&mut Values, &[u8]) -> Option<()>) = match *cell {
+            let (field, push): (_, Push) = match *cell {
                 Cell::Typed(field) => (field, number::push_cell),
                 Cell::PackedColor(field) => (field, number::push_packed),
                 Cell::Inferred(field) => (field, number::push_widening),
