@@ -17,6 +17,7 @@ mod memory;
 mod ops;
 mod render;
 mod spatial;
+mod words;
 
 pub use cloud::{Batch, Boxes, Cloud, Field, Positions, Scalar, Values};
 pub use device::Device;

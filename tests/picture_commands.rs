@@ -51,7 +51,8 @@ fn render_names_its_picture_after_the_input_and_follows_its_flags() {
     assert_eq!(Image::read(&scratch.path("airplane.png")).size, [1280, 960]);
 
     let flags = ["", "--view top", "--azimuth -150", "--elevation -20", "--up -y", "--color label", "--color height"];
-    let flags = flags.into_iter().chain(["--point-size 9", "--cutaway off", "--bare", "--background #102030"]);
+    let flags =
+        flags.into_iter().chain(["--zoom 2", "--point-size 9", "--cutaway off", "--bare", "--background #102030"]);
     let mut pictures = Vec::new();
     for flag in flags {
         scratch.run(&format!("render room.ply --size 320x200 {flag}")).succeeds();

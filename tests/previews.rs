@@ -31,7 +31,7 @@ fn a_sample_is_beside_its_input_under_one_camera() {
         input.set_field(Field::new(name, channel.collect::<Vec<u8>>())).unwrap();
     }
     let sample = input.select(&[0, 700, 701, 900]).unwrap();
-    let image = Image::from(preview::beside(CPU, "grid", &input, &sample, "samples").unwrap());
+    let image = Image::from(preview::beside(CPU, "grid", &input, &sample, "sample").unwrap());
     let half = image.size[0] / 2 + 1;
     let (left, right): (Vec<_>, Vec<_>) = shown(&image, mostly(0)).into_iter().partition(|pixel| pixel[0] < half);
     assert!(mean_column(&left).abs_diff(mean_column(&right) - half) <= 3);
@@ -64,7 +64,7 @@ fn a_label_keeps_its_color_from_source_to_result() {
     let half = image.size[0] / 2 + 1;
     let (left, right): (Vec<_>, Vec<_>) = shown(&image, mostly(0)).into_iter().partition(|pixel| pixel[0] < half);
     let (dot, patch) = (mean_column(&left), mean_column(&right) - half);
-    assert!(dot < half / 2 && dot.abs_diff(patch) < 30, "{dot}, {patch}");
+    assert!(dot.max(patch) < half / 2 - 60 && dot.abs_diff(patch) < 60, "{dot}, {patch}");
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn empty_results_still_have_previews() {
     let depths = project(CPU, &nothing, &camera, &ProjectOptions::default()).unwrap();
     for picture in [
         preview::plain(CPU, "none", &nothing),
-        preview::beside(CPU, "none", &nothing, &nothing, "voxels"),
+        preview::beside(CPU, "none", &nothing, &nothing, "voxel"),
         preview::interpolated(CPU, "none", &nothing, &nothing),
         preview::groups(CPU, "none", &nothing, &[], &[]),
         preview::distances(CPU, "none", &nothing, &[]),

@@ -75,6 +75,13 @@ fn known_points_land_on_known_pixels(device: &Device) {
     }
 }
 
+#[test]
+fn zoom_scales_about_the_middle() {
+    let cloud = colored(&[([0.0; 3], RED), ([4.0; 3], WHITE)]);
+    let image = draw(&Device::Cpu, &cloud, &with(bare(View::Top), |options| options.zoom = 0.5));
+    assert_near(image.middle(mostly(0)), [27, 73]);
+}
+
 fn near_hides_far_and_the_lowest_row_wins_a_tie(device: &Device) {
     let mut points =
         [([0.0, 0.0, 0.0], BLUE), ([0.0, 0.0, 1.0], RED), ([0.0, 0.0, 1.0], GREEN), ([0.0, 0.0, 0.5], BLUE)];
@@ -176,14 +183,17 @@ fn strays_gaps_scale_and_map_coordinates_leave_a_flat_cloud_filling_the_picture(
 }
 
 #[test]
-fn a_room_is_cut_open_and_an_object_is_not() {
+fn a_room_is_cut_open_and_nothing_else_is() {
     let differs = |cloud: &Cloud, cutaway: bool| {
         let forced = with(bare(View::Iso), |options| options.cutaway = Some(cutaway));
         draw(&Device::Cpu, cloud, &forced) != draw(&Device::Cpu, cloud, &bare(View::Iso))
     };
     assert!(!differs(&asset("room.ply"), true) && differs(&asset("room.ply"), false));
-    for name in ["airplane.pcd", "street.bin"] {
-        assert!(differs(&asset(name), true) && !differs(&asset(name), false), "{name}");
+    // A valley has a floor, and high ground on every side.
+    let valley = sheet(60).into_iter().map(|[x, y, _]| [x, y, ((x - 30.0).hypot(y - 30.0) - 14.0).max(0.0) / 2.0]);
+    let valley = Cloud::from_points(&valley.collect::<Vec<_>>()).unwrap();
+    for cloud in [asset("airplane.pcd"), asset("street.bin"), valley] {
+        assert!(differs(&cloud, true) && !differs(&cloud, false), "{} points", cloud.len());
     }
     // The sofa is blue, and the bare ceiling would hide it.
     let sofa = |cutaway| {
@@ -194,7 +204,7 @@ fn a_room_is_cut_open_and_an_object_is_not() {
 }
 
 #[test]
-fn a_depth_cameras_cloud_and_a_model_on_its_base_stand_upright() {
+fn z_is_up_but_for_depth_cameras_and_models_built_on_y() {
     let wall_and_floor = sheet(40).into_iter().map(|[column, row, _]| {
         let [x, y] = [column / 40.0 - 0.5, row / 40.0 - 0.5];
         [x, y, 1.0].map(|ray| ray * (0.6 / y.max(0.2)))
@@ -203,7 +213,24 @@ fn a_depth_cameras_cloud_and_a_model_on_its_base_stand_upright() {
         let radius = if step < 10.0 { step / 10.0 } else { (40.0 - step) / 30.0 };
         [radius * turn.cos(), (step - 10.0).max(0.0) / 15.0, radius * turn.sin()]
     });
-    for (points, up) in [(wall_and_floor.collect(), Up::MinusY), (cone.collect(), Up::Y), (sheet(40), Up::Z)] {
+    let on_a_map = cone.clone().map(|[x, y, z]| [x + 900.0, y + 900.0, z]);
+    let ball = |radius: f32, y: f32| {
+        let place = |[turn, step, _]: Point| [turn.cos() * step.sin(), step.cos(), turn.sin() * step.sin()];
+        sheet(40)
+            .into_iter()
+            .map(place)
+            .map(|point| [radius * point[0], radius * point[1] + y, radius * point[2]])
+            .collect()
+    };
+    for (points, up) in [
+        (wall_and_floor.collect(), Up::MinusY),
+        (on_a_map.collect(), Up::Z),
+        (cone.collect(), Up::Y),
+        (ball(0.45, 0.0), Up::Y),
+        (ball(0.1, 0.11), Up::Y),
+        (ball(1.0, 0.0), Up::Z),
+        (sheet(40), Up::Z),
+    ] {
         let (cloud, told) =
             (Cloud::from_points(&points).unwrap(), with(bare(View::Iso), |options| options.up = Some(up)));
         assert!(draw(&Device::Cpu, &cloud, &bare(View::Iso)) == draw(&Device::Cpu, &cloud, &told), "{up:?}");

@@ -45,6 +45,10 @@ pub struct Render {
     #[arg(long, value_name = "AXIS", allow_hyphen_values = true, value_parser = up)]
     up: Option<Up>,
 
+    /// Draw this many times larger; below 1, show more around the bulk
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, allow_negative_numbers = true)]
+    zoom: f64,
+
     /// What the colors show. auto is rgb if the cloud has colors, else height
     #[arg(long, value_name = "auto|rgb|height|FIELD", default_value = "auto")]
     color: String,
@@ -116,6 +120,7 @@ impl Render {
                 NamedView::Side => View::Side,
             },
             up: self.up,
+            zoom: self.zoom,
             color: match self.color.as_str() {
                 "auto" => Coloring::Auto,
                 "rgb" => Coloring::Rgb,
@@ -186,7 +191,7 @@ fn color(text: &str) -> Result<[u8; 3], &'static str> {
         (digits.len() == 6).then_some([red, green, blue])
     };
     let from_bytes =
-        || text.split(',').map(|byte| byte.trim().parse().ok()).collect::<Option<Vec<u8>>>()?.try_into().ok();
+        || text.split(',').map(|byte| byte.trim().parse::<u8>().ok()).collect::<Option<Vec<u8>>>()?.try_into().ok();
     match text.to_ascii_lowercase().as_str() {
         "black" => Some([0; 3]),
         "white" => Some([255; 3]),

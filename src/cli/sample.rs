@@ -136,7 +136,7 @@ impl Job for Sample {
         if self.indices {
             write_indices(task, &rows)?;
         }
-        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &picked, "samples"))?;
+        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &picked, "sample"))?;
         task.set("points", cloud.len());
         task.set("samples", rows.len());
         task.summarize(format!("{} from {}", counted(rows.len(), "sample"), counted(cloud.len(), "point")));

@@ -111,7 +111,7 @@ impl Job for Voxel {
             };
             task.write_beside(INDICES, |path| npz::write(path, fill))?;
         }
-        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &reduced, "voxels"))?;
+        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &reduced, "voxel"))?;
         task.set("points", cloud.len());
         task.set("voxels", reduced.len());
         task.summarize(format!("{} from {}", counted(reduced.len(), "voxel"), counted(cloud.len(), "point")));

@@ -19,6 +19,6 @@ pub fn airplane() -> Result<Cloud> {
         parts.push(Solid::new(Ball, [-0.82, 0.15 * side, 0.03], [0.14, 0.44, 0.025], ()).turned(2, 0.5 * side));
         parts.push(Solid::new(Post, [0.2, 0.33 * side, -0.07], [0.11, 0.11, 0.24], ()).turned(1, FRAC_PI_2));
     }
-    let points = skin(&parts, |()| 6000.0, &mut Noise(2));
+    let points = skin(&parts, |()| 6000.0, &mut Noise::seeded(2));
     cloud_of(&points.into_iter().map(|(point, ())| point).collect::<Vec<_>>())
 }

@@ -15,6 +15,7 @@ use solid::Vector;
 use crate::cloud::Cloud;
 use crate::error::{Error, Result};
 use crate::io::{WriteOptions, atomic, write_cloud};
+use crate::ops::synthetic::Random;
 
 /// One file of the demo.
 pub struct DemoFile {
@@ -75,13 +76,16 @@ fn cloud_of(points: &[Vector]) -> Result<Cloud> {
 }
 
 /// Seeded random numbers.
-struct Noise(u64);
+struct Noise(Random);
 
 impl Noise {
+    fn seeded(seed: u64) -> Self {
+        Self(Random(seed))
+    }
+
     /// Uniform from 0 up to 1.
     fn unit(&mut self) -> f64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 32) as f64 / (1u64 << 32) as f64
+        self.0.below(1 << 30) as f64 / f64::from(1 << 30)
     }
 
     /// Close to normal, with a mean of 0 and a deviation of 1.

@@ -32,7 +32,7 @@ enum Label {
 type Part = Solid<(Label, [u8; 3])>;
 
 pub fn room() -> Result<Cloud> {
-    let mut noise = Noise(1);
+    let mut noise = Noise::seeded(1);
     let furniture = furniture(&mut noise);
     let mut points = skin(&furniture, |_| 850.0, &mut noise);
     let shell = Solid::new(Block, SIZE.map(|side| side / 2.0), SIZE, ());

@@ -99,7 +99,7 @@ pub fn sweep() -> Result<Cloud> {
         hits.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|hit| hit.0 < REACH).map(|hit| (direction, hit))
     };
     let returns: Vec<_> = (0..BEAMS * STEPS).into_par_iter().filter_map(cast).collect();
-    let mut noise = Noise(3);
+    let mut noise = Noise::seeded(3);
     let measure = |(direction, (range, reflectance)): (Vector, (f64, f64))| {
         (direction * (range + 0.012 * noise.bell()), (reflectance * (1.0 + 0.08 * noise.bell())) as f32)
     };
@@ -120,7 +120,7 @@ pub fn boxes() -> String {
 
 /// A dozen guesses at each true box, the worse with lower scores, as CSV.
 pub fn proposals() -> String {
-    let (mut text, mut noise) = (String::from("x,y,z,dx,dy,dz,heading,score,label\n"), Noise(4));
+    let (mut text, mut noise) = (String::from("x,y,z,dx,dy,dz,heading,score,label\n"), Noise::seeded(4));
     for user in TRAFFIC.into_iter().cycle().take(12 * TRAFFIC.len()) {
         let ([length, width, height], error) = (user.0.size(), 0.25 + 0.75 * noise.unit());
         let spreads = [0.07 * width, 0.07 * width, 0.03 * height, 0.05 * length, 0.04 * width, 0.03 * height, 0.08];

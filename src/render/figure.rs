@@ -1,7 +1,7 @@
 //! One finished view: points, boxes over them, and annotations over both.
 
 use super::options::Up;
-use super::overlay::{Pen, Wireframe, caption, counted, draw_wireframes, scale_and_axes};
+use super::overlay::{Pen, Wireframe, caption, draw_wireframes, scale_and_axes};
 use super::paint::Painting;
 use super::picture::{Picture, Rgb};
 use super::splat::{self, Cut, Shot};
@@ -9,6 +9,7 @@ use super::view::Stage;
 use crate::cloud::Positions;
 use crate::device::Device;
 use crate::error::Result;
+use crate::words::counted;
 
 /// All that is decided about a view before a point is drawn.
 pub struct Figure {
@@ -25,7 +26,7 @@ impl Figure {
     /// A figure of the points that `stage` was framed on, whose caption counts them.
     pub fn new(stage: Stage, painting: Painting, positions: &Positions) -> Self {
         let point_size = stage.options.point_size.unwrap_or_else(|| stage.point_size(stage.survey.spacing()));
-        Self { stage, painting, point_size, boxes: Vec::new(), facts: counted(positions.finite(), "points") }
+        Self { stage, painting, point_size, boxes: Vec::new(), facts: counted(positions.finite(), "point") }
     }
 
     pub fn draw(&self, device: &Device, positions: &Positions) -> Result<Picture> {

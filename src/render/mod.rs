@@ -15,7 +15,7 @@ mod view;
 
 use figure::Figure;
 pub use options::{Coloring, RenderOptions, Up, View};
-use overlay::{Wireframe, counted};
+use overlay::Wireframe;
 use paint::Painting;
 pub use picture::Picture;
 use view::{Stage, Survey};
@@ -25,6 +25,7 @@ use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Point;
 use crate::gpu::{Buffer, Gpu};
+use crate::words::counted;
 
 /// Draws `cloud`, and `boxes` over it. Every device gives the same pixels.
 ///
@@ -65,7 +66,7 @@ pub fn render_resident(
 /// The expected time to draw `points` points in a picture of `size`.
 pub fn cost(points: usize, [width, height]: [u32; 2]) -> Cost {
     let (points, pixels) = (points as f64 / 1e6, f64::from(width) * f64::from(height) / 1e6);
-    Cost { cpu_ms: 45.0 * points + 45.0 * pixels, gpu_ms: 0.5 + 2.0 * points + 0.8 * pixels }
+    Cost { cpu_ms: 70.0 * points + 50.0 * pixels, gpu_ms: 0.5 + 2.0 * points + 0.8 * pixels }
 }
 
 /// Draws a small spiral in both ways of coloring, and returns the pixels.
@@ -92,7 +93,7 @@ fn compose(cloud: &Cloud, positions: &Positions, boxes: Option<&Boxes>, options:
     let painting = Painting::new(cloud, &options.color, &stage)?;
     let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, positions) };
     if let Some(boxes) = boxes {
-        figure.facts += &format!(", {}", counted(boxes.len(), "boxes"));
+        figure.facts += &format!(", {}", counted(boxes.len(), "box"));
     }
     Ok(figure)
 }

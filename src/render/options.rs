@@ -16,6 +16,8 @@ pub struct RenderOptions {
     pub view: View,
     /// The axis that points up. By default z, unless a perspective view finds that the cloud plainly has another.
     pub up: Option<Up>,
+    /// How many times larger than the default framing to draw, from 0.01 to 1,000.
+    pub zoom: f64,
     /// What the colors show.
     pub color: Coloring,
     /// The diameter of a point in pixels, up to 100. By default it follows the spacing of the points.
@@ -36,6 +38,7 @@ impl Default for RenderOptions {
             size: [1280, 960],
             view: View::Iso,
             up: None,
+            zoom: 1.0,
             color: Coloring::Auto,
             point_size: None,
             background: None,
@@ -52,6 +55,9 @@ impl RenderOptions {
         if let Some(size) = self.point_size.filter(|&size| !(size > 0.0 && size <= MAX_POINT_SIZE)) {
             let way_out = format!("give a diameter above 0 and up to {MAX_POINT_SIZE} pixels");
             return Err(Error::usage(format_args!("the point size is {size}"), way_out));
+        }
+        if !(0.01..=1000.0).contains(&self.zoom) {
+            return Err(Error::usage(format_args!("the zoom is {}", self.zoom), "give a factor from 0.01 to 1000"));
         }
         match self.view.angles() {
             [azimuth, _] if !azimuth.is_finite() => {

@@ -56,9 +56,11 @@ impl Painting {
     }
 
     fn by_own_colors(colors: &[Rgb]) -> Self {
-        let mut light: Vec<f64> = spread_rows(colors.len()).map(|row| luminance(colors[row]).into()).collect();
-        let [most] = percentiles(&mut light, [0.9]);
-        let background = if most < 110.0 { palette::LIGHT } else { palette::SLATE };
+        // The background into which the fewest points would fade, once shading has dimmed them.
+        let fades = |row: usize, paper: Rgb| (luminance(colors[row]) * 7 / 8).abs_diff(luminance(paper)) < 32;
+        let rows: Vec<usize> = spread_rows(colors.len()).collect();
+        let faded = |paper: &Rgb| 20 * rows.iter().filter(|&&row| fades(row, *paper)).count() / rows.len().max(1);
+        let background = palette::BACKGROUNDS.into_iter().min_by_key(faded).unwrap_or(palette::DARK);
         Self { background, ..Self::by_row(colors.par_iter().map(|&color| Dab::new(color)).collect(), Legend::None) }
     }
 

@@ -4,12 +4,12 @@ use super::picture::{Rgb, luminance};
 
 pub const DARK: Rgb = [24, 27, 33];
 pub const LIGHT: Rgb = [240, 241, 244];
-/// Behind a cloud's own colors, which may be black or white.
-pub const SLATE: Rgb = [72, 78, 90];
+/// The choices behind a cloud's own colors, in order of preference.
+pub const BACKGROUNDS: [Rgb; 4] = [DARK, [72, 78, 90], LIGHT, [150, 156, 168]];
 /// For what is only context, and for rows with no value.
 pub const GRAY: Rgb = [112, 117, 128];
 pub const GREEN: Rgb = [70, 225, 120];
-pub const RED: Rgb = [235, 85, 85];
+pub const RED: Rgb = [255, 92, 80];
 
 /// Text that can be read on `background`.
 pub fn ink_on(background: Rgb) -> Rgb {
@@ -22,11 +22,22 @@ pub fn category(index: usize) -> Rgb {
     cycle.clone().nth(index % cycle.count()).map_or(GRAY, colorous::Color::as_array)
 }
 
-/// A color for each kind of box, none of which height takes.
-pub fn box_kind(index: usize) -> Rgb {
-    const COLORS: [Rgb; 6] =
-        [[255, 96, 80], [255, 176, 32], [255, 112, 224], [112, 208, 255], [200, 160, 255], [224, 184, 152]];
-    COLORS[index % COLORS.len()]
+/// Colors for boxes, none of which height takes. Their order gives cars, pedestrians and cyclists the boldest.
+const BOX_COLORS: [Rgb; 6] = [[224, 184, 152], [255, 176, 32], [200, 160, 255], [255, 112, 224], RED, [112, 208, 255]];
+
+/// A color for each label of a box. It follows from the name, so that a class keeps it from frame to frame,
+/// unless another label has it and one is still free.
+pub fn label_colors(names: &[String]) -> Vec<Rgb> {
+    let count = BOX_COLORS.len();
+    let mut in_order: Vec<usize> = (0..names.len()).collect();
+    in_order.sort_by_key(|&index| &names[index]);
+    let (mut colors, mut taken) = (vec![GRAY; names.len()], BOX_COLORS.map(|_| false));
+    for index in in_order {
+        let own = names[index].bytes().map(|byte| usize::from(byte.to_ascii_lowercase())).sum::<usize>() % count;
+        let slot = (own..own + count).map(|slot| slot % count).find(|&slot| !taken[slot]).unwrap_or(own);
+        (colors[index], taken[slot]) = (BOX_COLORS[slot], true);
+    }
+    colors
 }
 
 /// A run of colors for numbers.
@@ -85,5 +96,18 @@ impl Scale {
 
     fn stretch(self, value: f64) -> f64 {
         if matches!(self.ramp, Ramp::Depth) { libm::log(value) } else { value }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_keeps_its_color_among_others_and_shares_it_with_none() {
+        let colors = |names: &[&str]| label_colors(&names.iter().map(|name| name.to_string()).collect::<Vec<_>>());
+        assert_eq!(colors(&["Truck", "Pedestrian", "Car"])[2], colors(&["Car"])[0]);
+        let anagrams = colors(&["tram", "mart"]);
+        assert_ne!(anagrams[0], anagrams[1]);
     }
 }

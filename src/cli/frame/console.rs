@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::exit::Exit;
 use crate::batch::{Means, Record};
 use crate::error::{Error, Result};
+pub use crate::words::{count, counted};
 
 /// Prints a line or more on standard output.
 pub fn print(text: &str) -> Result<()> {
@@ -70,17 +71,6 @@ pub fn json(input: &Path, record: &Record) -> String {
         keys.extend(record.results.clone());
     }
     line.to_string()
-}
-
-/// `1,234,567`.
-pub fn count(number: usize) -> String {
-    indicatif::HumanCount(number as u64).to_string()
-}
-
-/// `1 file`, `2,000 files`.
-pub fn counted(number: usize, noun: &str) -> String {
-    let plural = if noun.ends_with('x') { "es" } else { "s" };
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { plural })
 }
 
 /// Six significant digits, without trailing zeros.

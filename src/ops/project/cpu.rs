@@ -1,88 +1,72 @@
-//! Projection on the CPU.
+//! Projection on the CPU. Each thread fills an image of its own, which is faster than sharing one through atomics.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::borrow::Cow;
 
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{EMPTY, ProjectOptions, occlusion};
-use crate::cloud::{Cloud, Number, with_values};
+use crate::cloud::{Cloud, Number, Values};
 use crate::geom::Camera;
 
 /// Rows that are projected together, few enough to stay in the first-level cache.
-const BLOCK: usize = 512;
+const BLOCK: usize = 256;
 
 pub fn project(cloud: &Cloud, camera: &Camera, options: &ProjectOptions) -> Vec<f32> {
-    let [width, height] = camera.size().map(|side| side as usize);
-    let nearest: Vec<AtomicU32> = (0..width * height).map(|_| AtomicU32::new(EMPTY)).collect();
-    let (level, limit) = (Level::new(), options.depth_limit());
-    (0..cloud.len()).into_par_iter().step_by(BLOCK).with_min_len(64).for_each_init(Block::new, |block, first| {
-        block.load(cloud, first);
-        dispatch!(level, _ => block.project(camera, limit));
-        block.land(&nearest);
-    });
-    let nearest: Vec<f32> = nearest.into_iter().map(|bits| f32::from_bits(bits.into_inner())).collect();
-    match options.visibility {
-        Some(visibility) => occlusion::filter(&nearest, camera, visibility),
-        None => nearest.into_iter().map(|depth| depth.max(0.0)).collect(),
-    }
-}
-
-/// Some rows, as arrays that the compiler can vectorize over.
-struct Block {
-    coordinates: [[f64; BLOCK]; 3],
-    /// [`EMPTY`] for a row that lands nowhere.
-    pixels: [u32; BLOCK],
-    depths: [f32; BLOCK],
-}
-
-impl Block {
-    fn new() -> Box<Self> {
-        Box::new(Self { coordinates: [[0.0; BLOCK]; 3], pixels: [0; BLOCK], depths: [0.0; BLOCK] })
-    }
-
-    fn load(&mut self, cloud: &Cloud, first: usize) {
-        let count = BLOCK.min(cloud.len() - first);
-        for (column, field) in self.coordinates.iter_mut().zip(cloud.coordinates()) {
-            with_values!(&field.values, numbers => {
-                column.iter_mut().zip(&numbers[first..]).for_each(|(wide, number)| *wide = number.to_f64());
+    let limit = options.depth_limit();
+    let nearest = match cloud.coordinates().map(|field| &field.values) {
+        [Values::F32(x), Values::F32(y), Values::F32(z)] => nearest_depths([x, y, z], camera, limit),
+        columns => {
+            let [x, y, z] = columns.map(|values| match values {
+                Values::F64(numbers) => Cow::from(numbers),
+                _ => Cow::from(values.to_f64()),
             });
-            column[count..].fill(f64::NAN);
+            nearest_depths([&x, &y, &z], camera, limit)
         }
+    };
+    match options.visibility {
+        Some(visibility) => occlusion::filter(bytemuck::cast_slice(&nearest), camera, visibility),
+        None => nearest.into_iter().map(|bits| if bits == EMPTY { 0.0 } else { f32::from_bits(bits) }).collect(),
     }
+}
 
-    #[inline(always)]
-    fn project(&mut self, camera: &Camera, limit: f64) {
-        // Adding this leaves a whole number in the low bits, without the checks that keep a cast from vectorizing.
-        const TO_LOW_BITS: f64 = (1u64 << 52) as f64;
-        let (camera, [width, height]) = (*camera, camera.size().map(f64::from));
-        let [xs, ys, zs] = &self.coordinates;
-        for row in 0..BLOCK {
-            let [u, v, depth] = camera.project([xs[row], ys[row], zs[row]]);
+/// The bits of each pixel's least depth, or [`EMPTY`].
+fn nearest_depths<T: Number>(columns: [&[T]; 3], camera: &Camera, limit: f64) -> Vec<u32> {
+    let (rows, pixels) = (columns[0].len(), (camera.size()[0] * camera.size()[1]) as usize);
+    // One more image pays only for as many more points as it has pixels.
+    let parts = (rows / pixels).clamp(1, rayon::current_num_threads());
+    let image_of = |part: usize| {
+        let mut image = vec![EMPTY; pixels + BLOCK];
+        let columns = columns.map(|column| &column[part * rows / parts..(part + 1) * rows / parts]);
+        dispatch!(Level::new(), _ => land(columns, camera, limit, &mut image));
+        image.truncate(pixels);
+        image
+    };
+    let merge = |mut image: Vec<u32>, other: Vec<u32>| {
+        image.iter_mut().zip(other).for_each(|(bits, other)| *bits = other.min(*bits));
+        image
+    };
+    (0..parts).into_par_iter().map(image_of).reduce_with(merge).unwrap_or_default()
+}
+
+/// `image` has [`BLOCK`] spare pixels at its end. Points that miss land there, which spares a branch on each.
+#[inline(always)]
+fn land<T: Number>([xs, ys, zs]: [&[T]; 3], camera: &Camera, limit: f64, image: &mut [u32]) {
+    // Adding this leaves a whole number in the low bits, without the checks that keep a cast from vectorizing.
+    const TO_LOW_BITS: f64 = (1u64 << 52) as f64;
+    let (camera, [width, height], spare) = (*camera, camera.size().map(f64::from), (image.len() - BLOCK) as u32);
+    let (mut pixels, mut depths) = ([0; BLOCK], [0.0; BLOCK]);
+    for ((xs, ys), zs) in xs.chunks(BLOCK).zip(ys.chunks(BLOCK)).zip(zs.chunks(BLOCK)) {
+        let count = xs.len().min(ys.len()).min(zs.len()).min(BLOCK);
+        for row in 0..count {
+            let [u, v, depth] = camera.project([xs[row].to_f64(), ys[row].to_f64(), zs[row].to_f64()]);
             let lands = (depth as f32 > 0.0) & (depth < limit) & (u >= 0.0) & (u < width) & (v >= 0.0) & (v < height);
             let pixel = (v.floor() * width + u.floor() + TO_LOW_BITS).to_bits() as u32;
-            self.pixels[row] = if lands { pixel } else { EMPTY };
-            self.depths[row] = depth as f32;
+            pixels[row] = if lands { pixel } else { spare + row as u32 };
+            depths[row] = depth as f32;
         }
-    }
-
-    fn land(&mut self, nearest: &[AtomicU32]) {
-        // Two passes that pack what is left, because a branch on either test would be a coin toss.
-        let in_view = self.keep(BLOCK, |pixel, _| pixel != EMPTY);
-        let nearer = self.keep(in_view, |pixel, depth| depth.to_bits() < nearest[pixel as usize].load(Relaxed));
-        for (&pixel, depth) in self.pixels[..nearer].iter().zip(&self.depths) {
-            nearest[pixel as usize].fetch_min(depth.to_bits(), Relaxed);
+        for (&pixel, depth) in pixels[..count].iter().zip(&depths) {
+            image[pixel as usize] = image[pixel as usize].min(depth.to_bits());
         }
-    }
-
-    /// Moves those of the first `count` rows that pass `test` to the front, and counts them.
-    fn keep(&mut self, count: usize, test: impl Fn(u32, f32) -> bool) -> usize {
-        let mut kept = 0;
-        for row in 0..count {
-            let (pixel, depth) = (self.pixels[row], self.depths[row]);
-            (self.pixels[kept], self.depths[kept]) = (pixel, depth);
-            kept += usize::from(test(pixel, depth));
-        }
-        kept
     }
 }

@@ -17,18 +17,6 @@ pub fn caption(picture: &mut Picture, pen: Pen, title: &str, facts: &str) {
     faint.write(picture, [corner[0] + pen.width(&title), corner[1]], &facts);
 }
 
-/// A count with its noun: `1 box`, `12,000 points`.
-pub fn counted(count: usize, plural: &str) -> String {
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    let noun = match plural {
-        "boxes" if count == 1 => "box",
-        _ if count == 1 => plural.trim_end_matches('s'),
-        _ => plural,
-    };
-    format!("{} {noun}", groups.join(","))
-}
-
 /// Draws the directions of x, y and z, and a bar of a round length, at the bottom left.
 pub fn scale_and_axes(picture: &mut Picture, pen: Pen, stage: &Stage) {
     let (pen, [width, height]) = (pen.smaller(), picture.size().map(i64::from));

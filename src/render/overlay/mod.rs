@@ -5,7 +5,7 @@ mod legend;
 mod pen;
 mod wireframe;
 
-pub use caption::{caption, counted, scale_and_axes};
+pub use caption::{caption, scale_and_axes};
 pub use legend::Legend;
 pub use pen::{Pen, number};
 pub use wireframe::{Wireframe, draw_wireframes};

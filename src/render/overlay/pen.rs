@@ -20,7 +20,7 @@ impl Pen {
         let (font, zoom) = match (width * height).isqrt().min(2 * width.min(height)) {
             ..800 => (RasterHeight::Size16, 1),
             800..1600 => (RasterHeight::Size20, 1),
-            side => (RasterHeight::Size32, i64::from(side / 1600)),
+            side => (RasterHeight::Size32, i64::from((side + 600) / 1600)),
         };
         Self { font, zoom, ink: palette::LIGHT, paper: palette::DARK }
     }

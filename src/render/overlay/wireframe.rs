@@ -25,10 +25,11 @@ pub struct Wireframe {
 impl Wireframe {
     /// Every box, colored by its label and tagged with its label and score.
     pub fn all(boxes: &Boxes) -> Vec<Self> {
+        let colors = boxes.labels().map(|labels| (palette::label_colors(&labels.names), &labels.ids));
         let wireframe = |(row, &shape): (usize, &OrientedBox)| {
             let score = boxes.scores().map(|scores| format!("{:.2}", scores[row]));
             let tag = boxes.label(row).into_iter().chain(score.as_deref()).collect::<Vec<_>>().join(" ");
-            let color = palette::box_kind(boxes.labels().map_or(0, |labels| labels.ids[row] as usize));
+            let color = colors.as_ref().map_or(palette::RED, |(colors, ids)| colors[ids[row] as usize]);
             Self { shape, color, tag, faint: false }
         };
         boxes.shapes().iter().enumerate().map(wireframe).collect()

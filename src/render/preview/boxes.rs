@@ -6,12 +6,13 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::render::figure::Figure;
 use crate::render::options::{RenderOptions, View};
-use crate::render::overlay::{Legend, Wireframe, counted, number};
+use crate::render::overlay::{Legend, Wireframe, number};
 use crate::render::paint::Painting;
 use crate::render::palette::{self, Ramp, Scale};
 use crate::render::picture::Picture;
 use crate::render::splat::Dab;
 use crate::render::view::{Stage, Survey, Vector};
+use crate::words::{count, counted};
 
 /// The points that were kept in color, and the others in gray. `owners` has each row's box, or -1.
 pub fn crop(
@@ -25,15 +26,14 @@ pub fn crop(
     let positions = Positions::of(cloud);
     let wireframes = Wireframe::all(boxes);
     let stage = Stage::new(Survey::of(&positions), &wireframes, &titled(name));
-    let dropped = if outside { palette::RED } else { palette::GRAY };
-    let dab = |&owner: &i32| Dab::new(if (owner < 0) == outside { palette::GREEN } else { dropped });
-    let legend = Legend::keys([("kept", palette::GREEN), ("dropped", dropped)]);
+    let dab = |&owner: &i32| Dab::new(if (owner < 0) == outside { palette::GREEN } else { palette::GRAY });
+    let legend = Legend::keys([("kept", palette::GREEN), ("dropped", palette::GRAY)]);
     let painting = Painting::by_row(owners.iter().map(dab).collect(), legend);
     let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, &positions) };
     let inside = owners.iter().filter(|&&owner| owner >= 0).count();
     let (kept, side) =
         if outside { (positions.finite().saturating_sub(inside), "outside") } else { (inside, "inside") };
-    figure.facts = format!("{} {side} {}", counted(kept, "points"), counted(boxes.len(), "boxes"));
+    figure.facts = format!("{} {side} {}", counted(kept, "point"), counted(boxes.len(), "box"));
     figure.draw(device, &positions)
 }
 
@@ -46,7 +46,7 @@ pub fn nms(name: &str, boxes: &Boxes, kept: &[u32]) -> Result<Picture> {
     let losers = all.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept);
     let wireframes = winners.chain(losers.map(|(wireframe, _)| wireframe.clone().faint(palette::RED))).collect();
     let legend = Legend::keys([("kept", palette::GREEN), ("dropped", palette::RED)]);
-    plan(name, wireframes, legend, format!("{} kept of {}", counted(kept.len(), "boxes"), boxes.len()))
+    plan(name, wireframes, legend, format!("{} kept of {}", count(kept.len()), counted(boxes.len(), "box")))
 }
 
 /// The boxes of `a`, colored and tagged by their `overlaps`, over those of `b`, from above.
@@ -56,7 +56,7 @@ pub fn iou(name: &str, a: &Boxes, b: &Boxes, overlaps: &[f32]) -> Result<Picture
     let scored = Wireframe::all(a).into_iter().zip(overlaps.iter().map(|&overlap| f64::from(overlap)));
     let scored = scored.map(|(wireframe, iou)| Wireframe { color: color(iou), tag: number(iou, 1.0), ..wireframe });
     let others = Wireframe::all(b).into_iter().map(|wireframe| wireframe.faint([255; 3]));
-    let facts = format!("{} in color, against {} in gray", counted(a.len(), "boxes"), b.len());
+    let facts = format!("{} in color, against {} in gray", counted(a.len(), "box"), count(b.len()));
     plan(name, scored.chain(others).collect(), Legend::Bar { title: "IoU".into(), scale }, facts)
 }
 

@@ -8,12 +8,13 @@ use crate::geom::{Point, distance_squared};
 use crate::render::compose;
 use crate::render::figure::Figure;
 use crate::render::options::{Coloring, RenderOptions};
-use crate::render::overlay::{Legend, counted};
+use crate::render::overlay::Legend;
 use crate::render::paint::{FieldColors, Painting, scale_over, varies};
 use crate::render::palette::{self, Ramp, Scale};
 use crate::render::picture::{Picture, Rgb};
 use crate::render::splat::{self, Dab};
 use crate::render::view::{Stage, Survey, Vector};
+use crate::words::counted;
 
 /// The size of each half of a picture of two clouds.
 const HALF: [u32; 2] = [900, 760];
@@ -24,7 +25,7 @@ pub fn plain(device: &Device, name: &str, cloud: &Cloud) -> Result<Picture> {
     compose(cloud, &positions, None, &titled(name))?.draw(device, &positions)
 }
 
-/// `input` beside `result`, whose points are called `noun`, under one camera and in the same colors.
+/// `input` beside `result`, each of whose points is a `noun`, under one camera and in the same colors.
 pub fn beside(device: &Device, name: &str, input: &Cloud, result: &Cloud, noun: &str) -> Result<Picture> {
     let (before, after) = Positions::of_pair(input, result);
     let stage = Stage::new(Survey::of(&before), &[], &RenderOptions { size: HALF, ..titled(name) });
@@ -78,7 +79,7 @@ pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], 
             }
         }
     }
-    let dab = |&(_, color): &(f32, Option<Rgb>)| color.map_or(Dab::scaled(palette::GRAY, 0.8), Dab::new);
+    let dab = |&(_, color): &(f32, Option<Rgb>)| color.map_or(Dab::scaled(palette::GRAY, 0.9), Dab::new);
     let mut dabs: Vec<Dab> = owners.iter().map(dab).collect();
     let mut points = positions.points().to_vec();
 
@@ -94,7 +95,7 @@ pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], 
     }
     let mut figure =
         Figure::new(stage, Painting::by_row(dabs, Legend::Keys { title: String::new(), keys }), &positions);
-    figure.facts += &format!(", {} of up to {group_size}", counted(centers.len(), "groups"));
+    figure.facts += &format!(", {} of up to {group_size}", counted(centers.len(), "group"));
     if step > 1 {
         figure.facts += &format!(", 1 in {step} shown");
     }
@@ -116,7 +117,7 @@ fn has_colors(cloud: &Cloud) -> bool {
 
 /// A figure of fewer points than `stage` was framed on, drawn with gaps so that they read as separate.
 fn thinned(stage: Stage, painting: Painting, positions: &Positions, full_size: f32) -> Figure {
-    let point_size = stage.point_size(0.3 * Survey::of(positions).spacing()).min(8.0).max(full_size.min(5.0));
+    let point_size = stage.point_size(0.35 * Survey::of(positions).spacing()).min(11.0).max(full_size.min(5.0));
     Figure { point_size, ..Figure::new(stage, painting, positions) }
 }
 

@@ -3,10 +3,11 @@
 use crate::cloud::Boxes;
 use crate::geom::Camera;
 use crate::ops::project::DepthImage;
-use crate::render::overlay::{Legend, Pen, Wireframe, caption, counted, draw_wireframes};
+use crate::render::overlay::{Legend, Pen, Wireframe, caption, draw_wireframes};
 use crate::render::paint::scale_over;
 use crate::render::palette::{self, Ramp};
 use crate::render::picture::{Picture, Rgb};
+use crate::words::counted;
 
 /// A narrower picture has no room for its caption.
 const LEAST_WIDTH: u32 = 640;
@@ -33,9 +34,9 @@ pub fn depth(
 
     let pen = Pen::for_size([size[0].max(LEAST_WIDTH), size[0].max(size[1])]);
     let [above, below] = [2, 4].map(|lines| lines * pen.line() as u32);
-    let mut panels = vec![(fullest, name, format!("{width}x{height}, {} filled", counted(filled.len(), "pixels")))];
+    let mut panels = vec![(fullest, name, format!("{width}x{height}, {} filled", counted(filled.len(), "pixel")))];
     if unfiltered.is_some() {
-        panels.push((image, "", format!("{} left by the visibility filter", counted(image.filled(), "pixels"))));
+        panels.push((image, "", format!("{} left by the visibility filter", counted(image.filled(), "pixel"))));
     }
     let panel_size = [size[0].max(LEAST_WIDTH), above + size[1]];
     let mut picture = Picture::filled([panel_size[0], panel_size[1] * panels.len() as u32 + below], palette::DARK);

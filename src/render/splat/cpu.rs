@@ -17,12 +17,12 @@ pub fn draw(points: &[Point], paint: &Paint, shot: &Shot) -> Vec<Rgb> {
     let margin = shot.rings[1].straight as usize;
     let band_rows = (4 * margin).max(64);
     let bands = (height * SUBPIXELS as usize).div_ceil(band_rows);
-    let disk = |row: u32| shot.disk(points[row as usize], paint.dab(row as usize, points[row as usize]));
+    let disk = |row: u32, point: Point| shot.disk(point, paint.dab(row as usize, point));
 
     let sort_into_bands = |first: usize| {
         let mut bins = vec![Vec::new(); bands];
         for row in first as u32..(first + POINTS_PER_TASK).min(points.len()) as u32 {
-            let Some(Disk { rows: [top, bottom], .. }) = disk(row) else { continue };
+            let Some(Disk { rows: [top, bottom], .. }) = disk(row, points[row as usize]) else { continue };
             let band = |row: i32| (row.max(0) as u32 / band_rows as u32).min(bands as u32 - 1) as usize;
             bins[band(top - margin as i32)..=band(bottom + margin as i32)].iter_mut().for_each(|bin| bin.push(row));
         }
@@ -31,15 +31,18 @@ pub fn draw(points: &[Point], paint: &Paint, shot: &Shot) -> Vec<Rgb> {
     let bins: Vec<_> = (0..points.len()).into_par_iter().step_by(POINTS_PER_TASK).map(sort_into_bands).collect();
 
     let level = Level::new();
-    let mut pixels = bytemuck::zeroed_vec(width * height);
+    let mut pixels = crate::memory::zeroed(width * height);
     let tasks = pixels.par_chunks_mut(width * band_rows / SUBPIXELS as usize).enumerate();
     tasks.for_each_init(
-        || (Band::new(shot, band_rows, margin), Vec::new()),
-        |(band, disks), (index, pixels)| {
+        || (Band::new(shot, band_rows, margin), Vec::new(), Vec::new()),
+        |(band, gathered, disks), (index, pixels)| {
             band.clear(index * band_rows, shot.background);
             for bins in &bins {
+                // A loop that only loads keeps many cache misses in flight.
+                gathered.clear();
+                gathered.extend(bins[index].iter().map(|&row| (row, points[row as usize])));
                 disks.clear();
-                disks.extend(bins[index].iter().filter_map(|&row| disk(row)));
+                disks.extend(gathered.iter().filter_map(|&(row, point)| disk(row, point)));
                 dispatch!(level, simd => band.draw(simd, disks));
             }
             dispatch!(level, simd => band.resolve(simd, shot, pixels));
@@ -75,7 +78,7 @@ impl Band {
     /// Disks come in the order of their rows, so a strict test leaves a tie to the lowest.
     #[inline(always)]
     fn draw<S: Simd>(&mut self, simd: S, disks: &[Disk]) {
-        let centers = f32x8::from_fn(simd, |lane| lane as f32 + 0.5);
+        let (centers, far) = (f32x8::from_fn(simd, |lane| lane as f32 + 0.5), f32x8::splat(simd, FAR));
         for disk in disks {
             let dab = u32x8::splat(simd, bytemuck::cast(disk.dab));
             let (radius_squared, curve) = (disk.radius * disk.radius, 0.5 / disk.radius);
@@ -90,9 +93,10 @@ impl Band {
                     let at = (row - self.rows[0]) as usize * self.stride + self.margin + column as usize;
                     let (depths, dabs) = (&mut self.depths[at..at + LANES], &mut self.dabs[at..at + LANES]);
                     let old = f32x8::from_slice(simd, depths);
-                    let wins = in_picture & distance_squared.simd_le(radius_squared) & depth.simd_lt(old);
-                    wins.select(depth, old).store_slice(depths);
-                    wins.select(dab, u32x8::from_slice(simd, dabs)).store_slice(dabs);
+                    let depth = (in_picture & distance_squared.simd_le(radius_squared)).select(depth, far);
+                    // A select here would compile to a masked store, which is slow on AMD processors.
+                    depth.min(old).store_slice(depths);
+                    depth.simd_lt(old).select(dab, u32x8::from_slice(simd, dabs)).store_slice(dabs);
                 }
             }
         }

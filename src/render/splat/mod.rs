@@ -95,7 +95,7 @@ impl Shot {
     }
 
     /// The disk that a point makes, unless it is hidden or outside the picture.
-    #[inline]
+    #[inline(always)]
     fn disk(&self, point: Point, dab: Dab) -> Option<Disk> {
         let Seen { x, y, depth, nearness } = self.lens.project(point).filter(|_| !self.cut.removes(point))?;
         let radius = (self.radius * nearness.min(2.0) * (f32::from(dab.size) / 16.0)).max(0.75);

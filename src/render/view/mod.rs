@@ -121,7 +121,7 @@ fn frame(subject: &[Vector], axes: [Vector; 3], options: &RenderOptions) -> (Len
     let [above, below] = Pen::for_annotations(options).map_or([0.0; 2], |pen| pen.margins());
     let room = [0.92 * size[0], 0.94 * (size[1] - above - below)];
     let [fit_x, fit_y] = [0, 1].map(|axis| room[axis] / (spans[axis][1] - spans[axis][0]).max(radius / 2.0));
-    let pixels_per_unit = fit_x.min(fit_y);
+    let pixels_per_unit = fit_x.min(fit_y) * options.zoom;
     let center = [size[0] / 2.0, (size[1] + above - below) / 2.0];
     let subpixels = f64::from(SUBPIXELS);
     let lens = Lens {

@@ -1,5 +1,7 @@
 //! Recognizing a room, and cutting away what hides its inside.
 
+use std::ops::Range;
+
 use super::survey::{Vector, extremes, percentiles_of, share};
 use crate::render::splat::{Cut, HalfSpace};
 
@@ -12,8 +14,15 @@ pub struct Room<'a> {
     up: Vector,
     floor: f64,
     ceiling: f64,
-    /// Each wall's outward direction, and how far along that its inner face lies.
-    walls: [(Vector, f64); 4],
+    walls: [Wall; 4],
+}
+
+/// A slice along one side of a room.
+struct Wall {
+    outward: Vector,
+    /// How far along `outward` its inner face lies.
+    face: f64,
+    thickness: f64,
 }
 
 impl<'a> Room<'a> {
@@ -25,21 +34,29 @@ impl<'a> Room<'a> {
         let [[west, east], [south, north]] = [along, up.cross(&along)].map(|direction| {
             let [low, high] = percentiles_of(points, |point| point.dot(&direction), [0.005, 0.995]);
             let thickness = (0.015 * (high - low)).max(0.04 * (ceiling - floor));
-            [(-direction, -low - thickness), (direction, high - thickness)]
+            [(-direction, -low), (direction, high)].map(|(outward, back)| Wall {
+                outward,
+                face: back - thickness,
+                thickness,
+            })
         });
         Self { points, up, floor, ceiling, walls: [west, east, south, north] }
     }
 
-    /// Whether there is a floor, and a ceiling or walls, at least as high as a person or with something inside.
+    /// Whether there is a floor, and a ceiling or walls as high as a person, or else a closed box with something inside.
     pub fn is_plausible(&self) -> bool {
         if self.points.len() < 300 || self.ceiling <= self.floor {
             return false;
         }
         let level = |point: &Vector| self.level(point);
         let has_floor = share(self.points, |point| level(point) < 0.06) > 0.08;
-        let has_ceiling = share(self.points, |point| level(point) > 0.92) > 0.1;
+        let has_ceiling = share(self.points, |point| level(point) > 0.92) > 0.1 && {
+            // Unlike a plateau, a ceiling is over the floor.
+            let (low, high) = (self.footprint(-1.0..0.06), self.footprint(0.92..2.0));
+            2 * (low & high).count_ones() > low.count_ones()
+        };
         let walls = self.walls.iter().filter(|wall| self.is_solid(wall)).count();
-        let within_walls = |point: &Vector| self.walls.iter().all(|(outward, face)| point.dot(outward) < *face);
+        let within_walls = |point: &Vector| self.walls.iter().all(|wall| point.dot(&wall.outward) < wall.face);
         let furnished = share(self.points, |point| (0.1..0.8).contains(&level(point)) && within_walls(point)) > 0.03;
         let is_closed = has_ceiling && walls == 4;
         has_floor && ((self.ceiling - self.floor > 1.9 && (has_ceiling || walls >= 3)) || (is_closed && furnished))
@@ -49,8 +66,8 @@ impl<'a> Room<'a> {
     pub fn cut(&self, toward_camera: Vector) -> Cut {
         let beyond = |outward: Vector, limit: f64| HalfSpace { outward: outward.cast().into(), limit: limit as f32 };
         let top = beyond(self.up, self.floor + 0.85 * (self.ceiling - self.floor));
-        let mut near = self.walls.iter().filter(|wall| wall.0.dot(&toward_camera) > 0.1 && self.is_solid(wall));
-        let mut wall = || near.next().map_or(HalfSpace::EMPTY, |&(outward, face)| beyond(outward, face));
+        let mut near = self.walls.iter().filter(|wall| wall.outward.dot(&toward_camera) > 0.1 && self.is_solid(wall));
+        let mut wall = || near.next().map_or(HalfSpace::EMPTY, |wall| beyond(wall.outward, wall.face));
         if self.ceiling > self.floor { Cut([top, wall(), wall()]) } else { Cut::NOTHING }
     }
 
@@ -59,8 +76,22 @@ impl<'a> Room<'a> {
         (point.dot(&self.up) - self.floor) / (self.ceiling - self.floor)
     }
 
-    fn is_solid(&self, (outward, face): &(Vector, f64)) -> bool {
-        share(self.points, |point| point.dot(outward) > *face && (0.1..0.9).contains(&self.level(point))) > WALL_SHARE
+    /// Which cells of an 8 by 8 plan hold a point at one of `levels`, as bits.
+    fn footprint(&self, levels: Range<f64>) -> u64 {
+        let [west, east, south, north] = &self.walls;
+        let step = |point: &Vector, from: &Wall, to: &Wall| {
+            ((8.0 * (point.dot(&to.outward) + from.face) / (from.face + to.face)) as u32).min(7)
+        };
+        let chosen = self.points.iter().filter(|point| levels.contains(&self.level(point)));
+        chosen.fold(0, |cells, point| cells | 1 << (8 * step(point, west, east) + step(point, south, north)))
+    }
+
+    /// Whether a slice holds far more points than the one before it, as no edge of a landscape does.
+    fn is_solid(&self, wall: &Wall) -> bool {
+        let [within, with_next] = [wall.face, wall.face - wall.thickness].map(|face| {
+            share(self.points, |point| point.dot(&wall.outward) > face && (0.1..0.9).contains(&self.level(point)))
+        });
+        within > WALL_SHARE && within > 3.0 * (with_next - within)
     }
 }
 

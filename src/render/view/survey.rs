@@ -106,8 +106,11 @@ pub fn median(points: &[Vector]) -> Vector {
 
 /// The least and the greatest of `values`, or zeros if there are none.
 pub fn extremes(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    let range = values.map(|value| [value; 2]).reduce(|[low, high], [value, _]| [low.min(value), high.max(value)]);
-    range.unwrap_or_default()
+    // Comparisons compile to one instruction each, where `f64::min` must also look for NaN.
+    let widen = |[low, high]: [f64; 2], [value, _]: [f64; 2]| {
+        [if value < low { value } else { low }, if value > high { value } else { high }]
+    };
+    values.map(|value| [value; 2]).reduce(widen).unwrap_or_default()
 }
 
 /// The share of `points` that pass `test`.

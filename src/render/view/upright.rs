@@ -9,9 +9,10 @@ const ENOUGH: usize = 300;
 impl Up {
     /// Z, unless the points plainly come from a depth camera or are a model with y up.
     pub(in crate::render) fn guess(Survey { points, origin, .. }: &Survey) -> Self {
+        let points: Vec<Vector> = points.iter().map(|point| point + origin).collect();
         match points.len() >= ENOUGH {
-            true if faces_camera(points, *origin) => Self::MinusY,
-            true if origin.amax() < 1.0 && (is_normalized(points, *origin) || stands_on_y(points)) => Self::Y,
+            true if faces_camera(&points) => Self::MinusY,
+            true if is_model_on_y(&points) => Self::Y,
             _ => Self::Z,
         }
     }
@@ -41,13 +42,13 @@ impl Up {
 }
 
 /// Whether the points are one layer, a few meters deep, in the view of a camera at zero that looks along +z.
-fn faces_camera(points: &[Vector], origin: Vector) -> bool {
+fn faces_camera(points: &[Vector]) -> bool {
     const CELLS: usize = 20;
     let in_view = |point: &Vector| (0.2..12.0).contains(&point.z) && point.x.abs().max(point.y.abs()) < point.z;
-    if share(points, |point| in_view(&(point + origin))) < 0.99 {
+    if share(points, in_view) < 0.99 {
         return false;
     }
-    let points: Vec<Vector> = points.iter().map(|point| point + origin).filter(in_view).collect();
+    let points: Vec<Vector> = points.iter().copied().filter(in_view).collect();
     let ray = |point: &Vector, axis: usize| point[axis] / point.z;
     let spans = [0, 1].map(|axis| extremes(points.iter().map(|point| ray(point, axis))));
     let cell = |point: &Vector| {
@@ -61,28 +62,19 @@ fn faces_camera(points: &[Vector], origin: Vector) -> bool {
     far > 1.05 * near && share(&points, |point| point.z - nearest[cell(point)] < 0.25 * (far - near)) > 0.8
 }
 
-/// Whether the points surround zero and reach 0.3 to 0.5 from it, as those of ShapeNet, PCN and their kin do.
-fn is_normalized(points: &[Vector], origin: Vector) -> bool {
-    let [_, reach] = extremes(points.iter().map(|point| (point + origin).norm()));
-    let straddles = |axis: usize| {
-        let [low, high] = extremes(points.iter().map(|point| point[axis] + origin[axis]));
-        low < -0.03 && high > 0.03
-    };
-    (0.3..0.505).contains(&reach) && (0..3).all(straddles)
-}
+/// Whether the points are a model with y up, by where it lies or what it stands on.
+fn is_model_on_y(points: &[Vector]) -> bool {
+    let spans = [0, 1, 2].map(|axis| extremes(points.iter().map(|point| point[axis])));
+    let sizes = spans.map(|[low, high]| high - low);
+    let straddles = |axis: usize| f64::min(-spans[axis][0], spans[axis][1]) > 0.1 * sizes[axis];
+    let [_, reach] = extremes(points.iter().map(Vector::norm));
+    // ShapeNet, PCN and their kin are centered and have a diagonal of 1.
+    let is_normalized = (0.3..0.505).contains(&reach) && (0..3).all(straddles);
+    let is_above_xz = reach < 0.5 && spans[1][0] >= 0.0 && straddles(0) && straddles(2);
 
-/// Whether many points lie at the lowest y, and few at the highest y or at either end of z.
-fn stands_on_y(points: &[Vector]) -> bool {
-    let ends = |axis: usize| {
-        let [low, high] = extremes(points.iter().map(|point| point[axis]));
-        let skin = 0.04 * (high - low);
-        [share(points, |point| point[axis] <= low + skin), share(points, |point| point[axis] >= high - skin)]
-    };
-    let depth = |axis: usize| {
-        let [low, high] = extremes(points.iter().map(|point| point[axis]));
-        high - low
-    };
-    let ([base, top], [back, front]) = (ends(1), ends(2));
-    // Terrain may well be densest at one edge, but it is flat.
-    base > 0.07 && base > 2.5 * top.max(back).max(front) && depth(2) > 0.6 * depth(1)
+    let [[base, top], [back, front]] = [1, 2]
+        .map(|axis| spans[axis].map(|end| share(points, |point| (point[axis] - end).abs() <= 0.04 * sizes[axis])));
+    // A tile of terrain may also be densest at one edge, but it is flat or far from zero.
+    let could_stand = sizes[2] > 0.6 * sizes[1] && reach < 3.0 * sizes[1];
+    is_normalized || is_above_xz || (could_stand && base > 0.07 && base > 2.5 * top.max(back).max(front))
 }
