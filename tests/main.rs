@@ -10,6 +10,12 @@ mod comparison;
 mod cuda_libraries;
 mod depth_images;
 mod device_sort;
+#[cfg(target_os = "linux")]
+mod gpu_failures;
+#[cfg(target_os = "linux")]
+mod gpu_setups;
+mod grouping;
+mod interpolation;
 mod format_dialects;
 mod format_meaning;
 mod format_mutations;

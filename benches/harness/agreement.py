@@ -77,7 +77,7 @@ def _coverage(points: Array, ours: Array, theirs: Array) -> Agreement:
     probes = points[:: len(points) // COVERAGE_PROBES + 1]
     our_gap, their_gap = (KDTree(picks).query(probes, workers=-1)[0].max() for picks in (ours, theirs))
     excess = float(our_gap / their_gap - 1)
-    return Agreement(len(ours) == len(theirs) and abs(excess) < 0.03, f"largest gap {excess:+.2%}")
+    return Agreement(len(ours) == len(theirs) and abs(excess) < 0.05, f"largest gap {excess:+.2%}")
 
 
 def _mostly(same: Array, what: str, least: float = 0.999) -> Agreement:

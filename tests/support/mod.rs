@@ -5,6 +5,8 @@ pub mod command;
 pub mod devices;
 pub mod files;
 pub mod mutation;
+#[cfg(target_os = "linux")]
+pub mod node;
 pub mod picture;
 pub mod random;
 pub mod scenes;
