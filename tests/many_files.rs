@@ -84,8 +84,11 @@ fn other_files_are_passed_over() {
     scratch.write("in/photo.jpg", "?");
     scratch.write("in/a.indices.npy", "?");
     scratch.write("in/README.txt", "Scans of 2024, version 2.\nAsk in room 12 or 14 on floor 3.\n");
-    let run = scratch.run("sample in -n 5 -o out --json").exits(0, &["README.txt"]);
-    assert_eq!(column(&run, "input"), json!(["in/a.ply", "in/d.txt"]));
+    scratch.write("in/calib/a.txt", "P0: 7 0 6 0 0 7 1 0 0 0 1 0\n");
+    scratch.write("in/label/a.txt", "Car 0 0 1.8 387 181 423 203 1.6 1.8 3.6 -16 2.3 58 1.5\n".repeat(99));
+    scratch.write("in/e.txt", "# a long story\n".repeat(999) + "1 2 3\n");
+    let run = scratch.run("sample in -n 5 -o out --json").exits(0, &["README.txt", "2 other text files"]);
+    assert_eq!(column(&run, "input"), json!(["in/a.ply", "in/d.txt", "in/e.txt"]));
     scratch.write("bare/photo.jpg", "?");
     scratch.run("sample bare").exits(1, &["bare", "no point cloud files"]);
 }
@@ -137,6 +140,15 @@ fn a_full_disk_stops_the_run_with_one_error() {
     assert_eq!(scratch.names("out"), [""; 0]);
     scratch.run("convert in -o out --resume").succeeds();
     assert!(scratch.files("out") == scratch.files("in"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn idle_gpus_take_turns() {
+    let scratch = with_dataset(3);
+    let mut command = scratch.simulated("sample in -n 2 --device cuda --threads 1 --fail-fast --json");
+    let run = Run::of(command.env("SIM_GPUS", "7.5,8.0,9.0")).succeeds();
+    assert_eq!(column(&run, "device"), json!(["cuda:0", "cuda:1", "cuda:2"]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::kind::{self, Kind};
+use super::kind::Kind;
 use super::names;
 use super::stamp::{self, FileId};
 use super::walk::walk;
@@ -18,8 +18,8 @@ pub const BYTES_PER_ROW: u64 = 14;
 pub struct Dataset {
     roots: Vec<Root>,
     pub inputs: Vec<Input>,
-    /// Text files that were passed over because they hold no rows.
-    pub prose: Vec<PathBuf>,
+    /// Text files that were passed over because they are of another kind.
+    pub strangers: Vec<PathBuf>,
 }
 
 /// A file or folder from the command line.
@@ -63,18 +63,18 @@ impl Dataset {
         let is_found = |input: &Input| roots[input.root as usize].is_folder;
         let path = |input: &Input| roots[input.root as usize].locate(&input.name);
         inputs.retain(|input| !(is_found(input) && input.id.is_some_and(|id| excluded.contains(&id))));
-        let verdicts = inputs.par_iter().map(|input| is_found(input) && kind::is_prose(&path(input)));
+        let verdicts = inputs.par_iter().map(|input| is_found(input) && kind.is_other_text(&path(input)));
         let mut verdicts = verdicts.collect::<Vec<_>>().into_iter();
-        let prose = inputs.extract_if(.., |_| verdicts.next() == Some(true));
-        let mut prose: Vec<_> = prose.map(|input| path(&input)).collect();
-        prose.sort();
+        let strangers = inputs.extract_if(.., |_| verdicts.next() == Some(true));
+        let mut strangers: Vec<_> = strangers.map(|input| path(&input)).collect();
+        strangers.sort();
         inputs.sort_unstable_by(|a, b| (&a.name, a.root).cmp(&(&b.name, b.root)));
         inputs.dedup_by(|a, b| a.name == b.name && a.id.is_some() && a.id == b.id);
         if inputs.is_empty() {
             let cause = format!("holds no {} files", kind.noun());
             return Err(Error::input(cause, "check the folder, or name the files themselves").in_file(&arguments[0]));
         }
-        Ok(Self { roots, inputs, prose })
+        Ok(Self { roots, inputs, strangers })
     }
 
     /// Where `input` is.

@@ -37,27 +37,37 @@ impl Kind {
             Self::Boxes | Self::Camera => is_npy || is_text(path),
         }
     }
+
+    /// Whether this is a read-me, a list of names or the like: text that has words, and no line that could be a row.
+    pub fn is_other_text(self, path: &Path) -> bool {
+        let mut start = Vec::new();
+        let read = |file: File| file.take(SNIFFED_BYTES).read_to_end(&mut start);
+        let Some(Ok(bytes)) = is_text(path).then(|| File::open(path).and_then(read)) else { return false };
+        // Leaves the ASCII of UTF-8 and of UTF-16 alike.
+        start.retain(|byte| (1..128).contains(byte));
+        let text = String::from_utf8_lossy(&start).replace('\r', "\n");
+        let is_cut = bytes as u64 == SNIFFED_BYTES;
+        let lines = text.rsplit_once('\n').filter(|_| is_cut).map_or(&*text, |(whole, _)| whole);
+        // Comments may go on past what was read, with the rows after them.
+        let ends_in_comment = is_cut && lines.lines().last().is_some_and(|line| line.starts_with(['#', '/', '%']));
+        lines.contains(char::is_alphabetic) && !ends_in_comment && !lines.lines().any(|line| self.could_be_row(line))
+    }
+
+    fn could_be_row(self, line: &str) -> bool {
+        let cells: Vec<_> =
+            line.split([' ', '\t', ',', ';', '|', '"', '/', '#']).filter(|cell| !cell.is_empty()).collect();
+        let is_number = |cell: &str| cell.parse::<f64>().is_ok();
+        let numbers = cells.iter().filter(|cell| is_number(cell)).count();
+        let is_header = ["x", "y", "z"].iter().all(|axis| cells.iter().any(|cell| cell.eq_ignore_ascii_case(axis)));
+        // KITTI keeps its calibrations (`P0: ...`) and labels (`Car` and 14 or 15 numbers) in the tree of its sweeps.
+        let name = cells.first().filter(|cell| !is_number(cell));
+        let is_calibration = name.is_some_and(|name| name.ends_with(':'));
+        let is_label = name.is_some() && (14..=15).contains(&numbers);
+        let is_foreign = (is_calibration && self != Self::Camera) || (is_label && self == Self::Cloud);
+        is_header || (numbers >= 2 && numbers * 2 >= cells.len() && !is_foreign)
+    }
 }
 
 fn is_text(path: &Path) -> bool {
     path.extension().is_some_and(|extension| TEXT_EXTENSIONS.iter().any(|text| extension.eq_ignore_ascii_case(text)))
-}
-
-/// Whether this is a read-me, a list of names or the like: text that has words, and no line that could be a row.
-pub fn is_prose(path: &Path) -> bool {
-    let mut start = Vec::new();
-    if !is_text(path) || File::open(path).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start)).is_err() {
-        return false;
-    }
-    // Leaves the ASCII of UTF-8 and of UTF-16 alike.
-    start.retain(|byte| (1..128).contains(byte));
-    let text = String::from_utf8_lossy(&start);
-    text.contains(char::is_alphabetic) && !text.lines().any(could_be_row)
-}
-
-fn could_be_row(line: &str) -> bool {
-    let cells = || line.split([' ', '\t', ',', ';', '|', '"', '/', '#']).filter(|cell| !cell.is_empty());
-    let numbers = cells().filter(|cell| cell.parse::<f64>().is_ok()).count();
-    let is_header = ["x", "y", "z"].iter().all(|axis| cells().any(|cell| cell.eq_ignore_ascii_case(axis)));
-    is_header || (numbers >= 2 && numbers * 2 >= cells().count())
 }

@@ -38,6 +38,7 @@ pub trait Work: Sync {
 
 /// Processes files of the given `sizes` in order. With `bundled`, small files are handed over several at a time.
 pub fn run(work: &dyn Work, sizes: &[u64], bundled: bool) -> Result<()> {
+    keep_freed_memory();
     let threads = rayon::current_num_threads();
     let memory = u64::try_from(crate::memory::available()).unwrap_or(u64::MAX);
     let budget = (threads as u64 * BYTES_PER_THREAD).min(memory / MEMORY_PER_BYTE);
@@ -81,6 +82,15 @@ pub fn run(work: &dyn Work, sizes: &[u64], bundled: bool) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Lets each file reuse the pages of the last. Fresh ones cost a fault each, and threads queue up to map them.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)] {
+        // SAFETY: this only tunes the allocator, under its own lock.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
 }
 
 /// The error for threads that the system would not start.

@@ -62,6 +62,8 @@ struct Gpus {
 struct Worker {
     gpu: Gpu,
     jobs: AtomicUsize,
+    /// Jobs so far, so that idle GPUs take turns.
+    turns: AtomicUsize,
     /// Why it gets no more work.
     broken: OnceLock<String>,
 }
@@ -102,9 +104,9 @@ impl Chooser {
         }
     }
 
-    /// Whether a GPU has been started, so that small jobs are worth gathering into one launch.
+    /// Whether a GPU works for this run, so that small jobs are worth gathering into one launch. Waits while it starts.
     pub fn uses_gpu(&self) -> bool {
-        self.started.load(Relaxed) && !matches!(self.gpus.opened.get(), Some(Err(_)))
+        self.started.load(Relaxed) && self.gpus.open().is_ok()
     }
 
     /// Runs `work` on the device that suits it. Under `auto`, a GPU's failure runs it again on the CPU.
@@ -121,6 +123,7 @@ impl Chooser {
             Err(error) => return on_cpu(error.to_string(), self.gpus.warning_for_unusable(&error)),
         };
         let device = Device::Cuda(worker.gpu.clone());
+        worker.turns.fetch_add(1, Relaxed);
         worker.jobs.fetch_add(1, Relaxed);
         let outcome = work(&device);
         worker.jobs.fetch_sub(1, Relaxed);
@@ -178,7 +181,7 @@ impl Gpus {
         let (mut workers, mut first_error) = (Vec::new(), None);
         for ordinal in ordinals {
             match Gpu::open(ordinal) {
-                Ok(gpu) => workers.push(Worker { gpu, jobs: AtomicUsize::new(0), broken: OnceLock::new() }),
+                Ok(gpu) => workers.push(Worker { gpu, jobs: 0.into(), turns: 0.into(), broken: OnceLock::new() }),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
             if !self.every && !workers.is_empty() {
@@ -191,7 +194,7 @@ impl Gpus {
     fn least_busy(&self) -> Result<&Worker> {
         let workers = self.open()?;
         let working = workers.iter().filter(|worker| worker.broken.get().is_none());
-        working.min_by_key(|worker| worker.jobs.load(Relaxed)).ok_or_else(|| {
+        working.min_by_key(|worker| (worker.jobs.load(Relaxed), worker.turns.load(Relaxed))).ok_or_else(|| {
             Error::gpu(workers[0].broken.get().map_or("", String::as_str), "it gets no more work in this run")
         })
     }

@@ -1,5 +1,6 @@
 //! What a command says about itself, and the three stages that take its inputs to its outputs.
 
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
@@ -42,12 +43,15 @@ pub trait Job: Sync {
     fn write(&self, task: &mut Task, data: Self::Data, answer: Self::Answer) -> Result<()>;
 }
 
+/// Told of a task that has ended. `Break` leaves the other tasks undone.
+pub type Conclude<'a> = &'a mut dyn FnMut(usize, &mut Task) -> ControlFlow<()>;
+
 /// A [`Job`] without its types, so that the rest of the frame is compiled once.
 pub trait AnyJob: Sync {
     fn spec(&self) -> Result<Spec<'_>>;
     fn guess(&self, rows: usize, second_rows: usize) -> Cost;
-    /// Takes each task that has not failed through all three stages.
-    fn process(&self, tasks: &mut [Task]);
+    /// Takes tasks through all three stages, and hands each to `conclude`, with its index, as soon as it has ended.
+    fn process(&self, tasks: &mut [Task], conclude: Conclude) -> ControlFlow<()>;
 }
 
 impl<J: Job> AnyJob for J {
@@ -59,32 +63,43 @@ impl<J: Job> AnyJob for J {
         Job::guess(self, rows, second_rows)
     }
 
-    fn process(&self, tasks: &mut [Task]) {
-        let mut loaded = Vec::with_capacity(tasks.len());
-        for task in tasks.iter_mut().filter(|task| task.failure().is_none()) {
-            task.show_stage("reading");
-            let start = Instant::now();
-            let data = attempt(task, |task| self.read(task));
-            task.record.timings_ms.read = milliseconds(start);
-            loaded.extend(data.map(|data| (task, data)));
+    fn process(&self, tasks: &mut [Task], conclude: Conclude) -> ControlFlow<()> {
+        let loaded: Vec<_> = tasks.iter_mut().map(|task| read(self, task)).collect();
+        let mut shared = compute_together(self, tasks, &loaded).into_iter();
+        for (index, (task, data)) in tasks.iter_mut().zip(loaded).enumerate() {
+            if let Some(data) = data {
+                task.show_stage("computing");
+                let alone = |task: &mut Task| task.compute(self.cost(&data), |device| self.compute(device, &data));
+                if let Some(answer) = shared.next().or_else(|| attempt(task, alone)) {
+                    write(self, task, data, answer);
+                }
+            }
+            conclude(index, task)?;
         }
-        let mut shared = compute_together(self, &mut loaded).into_iter();
-        for (task, data) in loaded {
-            task.show_stage("computing");
-            let alone = |task: &mut Task| task.compute(self.cost(&data), |device| self.compute(device, &data));
-            let Some(answer) = shared.next().or_else(|| attempt(task, alone)) else { continue };
-            task.show_stage("writing");
-            let (start, computed) = (Instant::now(), task.record.timings_ms.compute);
-            attempt(task, |task| self.write(task, data, answer));
-            let timings = &mut task.record.timings_ms;
-            timings.write = (milliseconds(start) - (timings.compute - computed)).max(0.0);
-        }
+        ControlFlow::Continue(())
     }
 }
 
-/// One answer for each of several inputs, or none at all if they must be computed one by one.
-fn compute_together<J: Job>(job: &J, loaded: &mut [(&mut Task, J::Data)]) -> Vec<J::Answer> {
-    let (mut tasks, data): (Vec<_>, Vec<&J::Data>) = loaded.iter_mut().map(|(task, data)| (task, &*data)).unzip();
+fn read<J: Job>(job: &J, task: &mut Task) -> Option<J::Data> {
+    task.show_stage("reading");
+    let start = Instant::now();
+    let data = attempt(task, |task| job.read(task));
+    task.record.timings_ms.read = milliseconds(start);
+    data
+}
+
+fn write<J: Job>(job: &J, task: &mut Task, data: J::Data, answer: J::Answer) {
+    task.show_stage("writing");
+    let (start, computed) = (Instant::now(), task.record.timings_ms.compute);
+    attempt(task, |task| job.write(task, data, answer));
+    let timings = &mut task.record.timings_ms;
+    timings.write = (milliseconds(start) - (timings.compute - computed)).max(0.0);
+}
+
+/// One answer for each of several inputs that were read, or none at all if they must be computed one by one.
+fn compute_together<J: Job>(job: &J, tasks: &mut [Task], loaded: &[Option<J::Data>]) -> Vec<J::Answer> {
+    let ready = tasks.iter_mut().zip(loaded).filter_map(|(task, data)| Some((task, data.as_ref()?)));
+    let (mut tasks, data): (Vec<_>, Vec<_>) = ready.unzip();
     let [first, _, ..] = &mut tasks[..] else { return Vec::new() };
     let cost = data.iter().map(|data| job.cost(data)).sum::<Cost>();
     if cost.gpu_ms > MOST_MS_TOGETHER {
@@ -103,8 +118,11 @@ fn compute_together<J: Job>(job: &J, loaded: &mut [(&mut Task, J::Data)]) -> Vec
     answers
 }
 
-/// Runs one stage, and marks the task as failed if it does.
+/// Runs one stage of a task that has not failed, and marks the task as failed if the stage does.
 fn attempt<T>(task: &mut Task, stage: impl FnOnce(&mut Task) -> Result<T>) -> Option<T> {
+    if task.failure().is_some() {
+        return None;
+    }
     guarded(|| stage(task)).map_err(|error| task.fail(error)).ok()
 }
 

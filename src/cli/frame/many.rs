@@ -23,11 +23,11 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser, 
         chooser.prepare(Cost::default());
     }
     let plan = Plan::new(spec, &recipe.command)?;
-    let claims = plan.claims()?;
+    let shard = spec.files.shard.unwrap_or(Shard::WHOLE);
+    let claims = plan.claims(shard)?;
     if spec.uses_gpu {
         chooser.require_demanded()?;
     }
-    let shard = spec.files.shard.unwrap_or(Shard::WHOLE);
     let share: Vec<&Input> = plan.dataset.inputs.iter().filter(|input| shard.holds(&input.name)).collect();
     let names: Vec<&str> = share.iter().map(|input| &*input.name).collect();
     recipe.leave_out_paths(spec.paired.iter().map(|(path, _)| *path));
@@ -47,16 +47,18 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser, 
 
     let shared = Shared { spec, chooser, partners: &plan.partners, claims: &claims, spinner: None };
     let tally = Tally::new(spec, globals, folder, share.len());
-    tally.note_prose(&plan.dataset.prose);
+    tally.note_strangers(&plan.dataset.strangers);
     let mut run = Run { job, plan: &plan, shared, share, options, history, journal, finished: Vec::new(), tally };
     run.finished = (0..names.len()).into_par_iter().map(|file| run.earlier_record(file).is_some()).collect();
     run.tally.expect(run.finished.iter().filter(|&&finished| !finished).count());
     let to_do = |file: usize| (!run.finished[file]).then(|| run.task(file));
     let files = || (0..names.len()).into_par_iter().map(to_do);
-    let on_gpu = spec.uses_gpu && chooser.prepare(files().flatten_iter().map(|task| task.guess(job)).sum());
+    if spec.uses_gpu {
+        chooser.prepare(files().flatten_iter().map(|task| task.guess(job)).sum());
+    }
     let sizes: Vec<_> = files().map(|task| task.map_or(0, |task| task.bytes())).collect();
-    // Files that share a launch are written before any is recorded, so --fail-fast takes them one at a time.
-    pipeline::run(&run, &sizes, on_gpu && !spec.files.fail_fast)?;
+    // A worker finishes the files that it holds, so with --fail-fast it holds one at a time.
+    pipeline::run(&run, &sizes, chooser.uses_gpu() && !spec.files.fail_fast)?;
     run.tally.finish()
 }
 
@@ -89,16 +91,16 @@ impl Run<'_> {
     }
 
     /// Journals and reports a task that has been through the command.
-    fn conclude(&self, file: usize, mut task: Task) -> ControlFlow<()> {
+    fn conclude(&self, file: usize, task: &mut Task) -> ControlFlow<()> {
         if let Some(journal) = &self.journal
             && let Err(error) = journal.append(&self.share[file].name, task.version, &task.record)
         {
             task.fail(error);
-            self.tally.add_fatal(file, &task);
+            self.tally.add_fatal(file, task);
             return ControlFlow::Break(());
         }
         match task.failure() {
-            Some(kind) if is_fatal(kind) => self.tally.add_fatal(file, &task),
+            Some(kind) if is_fatal(kind) => self.tally.add_fatal(file, task),
             _ => self.tally.add(file, task.input(), &task.record, &task.summary),
         }
         let stops = task.failure().is_some_and(|kind| is_fatal(kind) || self.shared.spec.files.fail_fast);
@@ -121,9 +123,7 @@ impl pipeline::Work for Run<'_> {
                 }
             }
         }
-        self.job.process(&mut tasks);
-        let flows = positions.into_iter().zip(tasks).map(|(file, task)| self.conclude(file, task));
-        flows.fold(ControlFlow::Continue(()), |all, flow| if flow.is_break() { flow } else { all })
+        self.job.process(&mut tasks, &mut |index, task| self.conclude(positions[index], task))
     }
 
     fn announce(&self, file: usize) {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::claims::{Claims, once_folders_exist};
 use super::spec::{Spec, Unnamed, dotted};
 use crate::batch::stamp::FileId;
-use crate::batch::{Dataset, Input, Partners, folder_name, path_of_name};
+use crate::batch::{Dataset, Input, Partners, Shard, folder_name, path_of_name};
 use crate::error::{Error, Result};
 
 /// The inputs of all shards, their second files, and where their outputs go.
@@ -54,7 +54,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Refuses a run in which an output would replace an input or another output.
-    pub fn claims(&self) -> Result<Claims> {
+    pub fn claims(&self, shard: Shard) -> Result<Claims> {
         let inputs = &self.dataset.inputs;
         let outputs = |input| self.spec.outputs(&self.target(input)).collect::<Vec<_>>();
         let keys = inputs.par_iter().flat_map_iter(outputs).map(|output| Claims::key(&output)).collect();
@@ -73,7 +73,9 @@ impl<'a> Plan<'a> {
             return Err(Error::usage(cause, "give the folder that holds them both"));
         }
         if once_folders_exist(folder).exists() {
-            inputs.par_iter().flat_map_iter(outputs).try_for_each(|output| claims.require_not_input(&output))?;
+            // Each shard looks only at its own outputs, which spares a shared file system.
+            let share = inputs.par_iter().filter(|input| shard.holds(&input.name));
+            share.flat_map_iter(outputs).try_for_each(|output| claims.require_not_input(&output))?;
         }
         Ok(claims)
     }

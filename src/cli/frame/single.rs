@@ -1,5 +1,6 @@
 //! A run on one file.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -43,7 +44,7 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser) 
         Ok(_) => {}
         Err(error) => task.fail(error),
     }
-    job.process(std::slice::from_mut(&mut task));
+    let _ = job.process(std::slice::from_mut(&mut task), &mut |_, _| ControlFlow::Continue(()));
     spinner.iter().for_each(Progress::clear);
 
     if !globals.quiet {

@@ -58,14 +58,17 @@ impl<'a> Tally<'a> {
         self.progress.set_total(files);
     }
 
-    pub fn note_prose(&self, prose: &[PathBuf]) {
-        let others = match prose.len() {
+    pub fn note_strangers(&self, strangers: &[PathBuf]) {
+        let others = match strangers.len() {
             0 => return,
             1 => String::new(),
             files => format!(", like {}", counted(files - 1, "other text file")),
         };
         if !self.globals.quiet {
-            console::warn(&prose[0], &format!("holds no rows of numbers and is passed over{others}"));
+            console::warn(
+                &strangers[0],
+                &format!("is not a {} file and is passed over{others}", self.spec.kind.noun()),
+            );
         }
     }
 
