@@ -138,6 +138,17 @@ fn a_million_points_give_the_same_groups_on_the_gpu() {
     }
 }
 
+/// Queries that lie close together share their way down the tree.
+#[test]
+fn crowds_of_queries_on_the_cpu() {
+    for (number, (name, scene)) in SCENES.into_iter().enumerate() {
+        let (points, centers) = (scene(2500, &mut Random(8)), scene(700, &mut Random(9)));
+        for options in [searches()[0], searches()[1 + number % 7]] {
+            check(&points, &group(&Device::Cpu, &points, Centers::Given(&centers), &options).unwrap(), &options, name);
+        }
+    }
+}
+
 #[test]
 fn bad_options_are_errors() {
     let points = scenes::cube(10, &mut Random(7));

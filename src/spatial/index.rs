@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::{NO_ROW, curve};
-use crate::geom::Point;
+use crate::geom::{Bounds, Point};
 
 /// Points in a leaf.
 pub const LEAF: usize = 32;
@@ -66,6 +66,11 @@ impl Index {
         Self::build(points, usize::MAX)
     }
 
+    /// A leaf's bounds and lowest row.
+    pub fn leaf_entry(&self, leaf: usize) -> (Bounds, u32) {
+        self.levels[0][leaf / FAN].child(leaf % FAN)
+    }
+
     pub fn root_level(&self) -> usize {
         self.levels.len() - 1
     }
@@ -90,7 +95,7 @@ impl Leaf {
 }
 
 impl Node {
-    const EMPTY: Self =
+    pub const EMPTY: Self =
         Self { min: [[f32::INFINITY; FAN]; 3], max: [[f32::NEG_INFINITY; FAN]; 3], first_rows: [NO_ROW; FAN] };
 
     /// For each child, a lower bound of the squared distance from `point` to any point in it.
@@ -104,6 +109,29 @@ impl Node {
     fn offsets<S: Simd>(&self, simd: S, point: Point, axis: usize) -> f32x16<S> {
         let at = f32x16::splat(simd, point[axis]);
         at.max(self.min[axis]).min(self.max[axis]) - at
+    }
+
+    /// Like [`Node::reach`], from any point within `bounds`.
+    #[inline(always)]
+    pub fn reach_from<S: Simd>(&self, simd: S, bounds: &Bounds) -> f32x16<S> {
+        let mut sum = f32x16::splat(simd, 0.0);
+        for axis in 0..3 {
+            let above = f32x16::load_array_ref(simd, &self.min[axis]) - bounds.max[axis];
+            let gap = above.max(f32x16::splat(simd, bounds.min[axis]) - self.max[axis]).max(0.0);
+            sum += gap * gap;
+        }
+        sum
+    }
+
+    /// A child's bounds and lowest row.
+    pub fn child(&self, lane: usize) -> (Bounds, u32) {
+        let corner = |lanes: &[[f32; FAN]; 3]| [lanes[0][lane], lanes[1][lane], lanes[2][lane]];
+        (Bounds { min: corner(&self.min), max: corner(&self.max) }, self.first_rows[lane])
+    }
+
+    pub fn set_child(&mut self, lane: usize, (bounds, first_row): (Bounds, u32)) {
+        (0..3).for_each(|axis| (self.min[axis][lane], self.max[axis][lane]) = (bounds.min[axis], bounds.max[axis]));
+        self.first_rows[lane] = first_row;
     }
 
     fn above(children: &[Self]) -> Self {

@@ -1,5 +1,6 @@
 //! Neighbor search on the CPU: one traversal of the index, with queries taken in spatial order.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::prelude::*;
@@ -7,13 +8,15 @@ use fearless_simd::{Level, dispatch, f32x16, u32x16};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use super::nearby::Nearby;
 use super::sets::{Closest, Collector, LOW_BITS, Offer, Registers, ResultSet, key};
 use super::{Neighbors, Order, Search};
 use crate::geom::{Point, is_finite};
 use crate::memory::zeroed;
-use crate::spatial::{FAN, Index, LEAF, Leaf, NO_ROW};
+use crate::spatial::{FAN, Index, LEAF, Leaf, NO_ROW, Node};
 
-const LEAVES_PER_TASK: usize = 4;
+/// The next leaf of queries expects its neighbors within this many times the last one's largest squared distance.
+const MARGIN_GROWTH: f32 = 1.3;
 
 /// Takes a query's row and its k keys. Queries finish in spatial order, so results are scattered to atomics.
 type Sink<'a> = &'a (dyn Fn(usize, &[u64]) + Sync);
@@ -61,22 +64,34 @@ fn search_all(targets: &Index, points: &[Point], queries: &Index, search: Search
         33..=64 => search_leaves::<Registers<16>>,
         _ => search_leaves::<Collector>,
     };
-    queries.leaves.par_chunks(LEAVES_PER_TASK).for_each(|leaves| search_leaves(targets, leaves, search, sink));
+    let (leaves, tasks) = (queries.leaves.len(), 16 * rayon::current_num_threads());
+    let step = leaves.div_ceil(tasks).clamp(4, 256);
+    (0..leaves).into_par_iter().step_by(step).with_max_len(1).for_each(|first| {
+        search_leaves(targets, queries, first..leaves.min(first + step), search, sink);
+    });
     if queries.len < points.len() {
         (0..points.len()).filter(|&row| !is_finite(points[row])).for_each(|row| sink(row, &[]));
     }
 }
 
-fn search_leaves<R: ResultSet>(targets: &Index, leaves: &[Leaf], search: Search, sink: Sink) {
-    let mut walk = Walk { index: targets, rule: Rule::of(search), query: [0.0; 3], set: R::new(search.k) };
-    let (mut keys, level) = (vec![0; search.k], Level::new());
-    for (leaf, lane) in leaves.iter().flat_map(|leaf| (0..LEAF).map(move |lane| (leaf, lane))) {
-        if leaf.row(lane) != NO_ROW {
-            walk.query = leaf.point(lane);
-            dispatch!(level, simd => walk.run(simd, &mut keys));
-            sink(leaf.row(lane) as usize, &keys);
+fn search_leaves<R: ResultSet>(targets: &Index, queries: &Index, leaves: Range<usize>, search: Search, sink: Sink) {
+    let rule = Rule::of(search);
+    let mut walk = Walk { index: targets, rule, query: [0.0; 3], set: R::new(search.k) };
+    let (mut keys, mut nearby) = (vec![0; search.k], Nearby::default());
+    let mut margin = search.radius.map_or(0.0, |_| rule.radius_squared);
+    dispatch!(Level::new(), simd => {
+        for number in leaves {
+            nearby.find(simd, targets, &queries.leaf_entry(number).0, margin);
+            let (leaf, mut farthest) = (&queries.leaves[number], 0f32);
+            for lane in (0..LEAF).take_while(|&lane| leaf.row(lane) != NO_ROW) {
+                walk.run(simd, leaf.point(lane), &nearby);
+                farthest = farthest.max(walk.reach());
+                walk.set.finish(&mut keys);
+                sink(leaf.row(lane) as usize, &keys);
+            }
+            margin = (MARGIN_GROWTH * farthest).min(rule.radius_squared);
         }
-    }
+    });
 }
 
 /// How distances and rows become keys.
@@ -128,10 +143,26 @@ struct Walk<'a, R> {
 
 impl<R: ResultSet> Walk<'_, R> {
     #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, keys: &mut [u64]) {
+    fn run<S: Simd>(&mut self, simd: S, query: Point, nearby: &Nearby) {
+        self.query = query;
+        if nearby.margin > 0.0 {
+            self.set.reset(self.rule.limit);
+            for (node, leaves) in &nearby.nodes {
+                visit(simd, self, node, 0, Children::Listed(leaves));
+            }
+            if self.reach() < nearby.margin || (nearby.margin == self.rule.radius_squared && nearby.margin.is_finite()) {
+                return;
+            }
+        }
         self.set.reset(self.rule.limit);
-        visit(simd, self, self.index.root_level(), 0);
-        self.set.finish(keys);
+        let level = self.index.root_level();
+        visit(simd, self, &self.index.levels[level][0], level, Children::From(0));
+    }
+
+    /// The squared distance up to which a point could still change the result.
+    #[inline(always)]
+    fn reach(&self) -> f32 {
+        if self.rule.by_row { self.rule.radius_squared } else { self.rule.decode(self.set.worst()).1 }
     }
 
     #[inline(always)]
@@ -147,11 +178,17 @@ impl<R: ResultSet> Walk<'_, R> {
     }
 }
 
+/// The numbers of a node's children.
+#[derive(Clone, Copy)]
+enum Children<'a> {
+    From(usize),
+    Listed(&'a [u32; FAN]),
+}
+
 /// Visits a node's children, most promising first. A child's lowest row is part of its bound, so a million equal points
 /// are pruned like any others.
 #[simd]
-fn visit<S: Simd, R: ResultSet>(simd: S, walk: &mut Walk<R>, level: usize, number: usize) {
-    let node = &walk.index.levels[level][number];
+fn visit<S: Simd, R: ResultSet>(simd: S, walk: &mut Walk<R>, node: &Node, level: usize, children: Children) {
     let (bounds, _) = walk.rule.encode(simd, node.reach(simd, walk.query), &node.first_rows);
     // With its lane in the lowest bits, the least bound says where it is.
     let mut waiting = (bounds & !(FAN as u32 - 1)) | u32x16::from_fn(simd, |lane| lane as u32);
@@ -166,9 +203,13 @@ fn visit<S: Simd, R: ResultSet>(simd: S, walk: &mut Walk<R>, level: usize, numbe
         if key(bounds.as_slice()[lane], secondary) >= walk.set.worst() {
             continue;
         }
+        let child = match children {
+            Children::From(first) => first + lane,
+            Children::Listed(leaves) => leaves[lane] as usize,
+        };
         match level {
-            0 => walk.scan(simd, &walk.index.leaves[number * FAN + lane]),
-            _ => visit(simd, walk, level - 1, number * FAN + lane),
+            0 => walk.scan(simd, &walk.index.leaves[child]),
+            _ => visit(simd, walk, &walk.index.levels[level - 1][child], level - 1, Children::From(child * FAN)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod cpu;
 pub mod cuda;
+mod nearby;
 mod sets;
 
 use super::pieces::split;
