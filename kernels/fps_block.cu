@@ -28,6 +28,15 @@ __device__ void append_remaining(const Point* points, const Job& job, u32* picks
 
 constexpr int OWNED = 16;
 
+struct Farthest {
+    u32 gap_bits, row;
+    __device__ Farthest unless_beaten_by(Farthest later) const { return later.gap_bits > gap_bits ? later : *this; }
+    __device__ Farthest of_warp() const {
+        u32 largest = warp_max(gap_bits);
+        return {largest, warp_min(gap_bits == largest ? row : NO_ROW)};
+    }
+};
+
 // Up to 2,048 points. With one warp for each scheduler nothing hides latency, so the points are also in shared memory
 // and every thread compares the four warps' bests by itself.
 struct FourWarps {
@@ -36,45 +45,47 @@ struct FourWarps {
         __shared__ float4 points[THREADS * OWNED];
         return points;
     }
-    __device__ static void stage(u32 row, Point p) { staged()[row] = make_float4(p.x, p.y, p.z, 0); }
+    __device__ static void stage(const Point* points, u32 n) {
+#pragma unroll
+        for (u32 row = threadIdx.x; row < THREADS * OWNED; row += THREADS) {
+            Point p = points[min(row, n - 1)];
+            staged()[row] = make_float4(p.x, p.y, p.z, 0);
+        }
+        __syncthreads();
+    }
     __device__ static Point point(const Point*, u32 row) {
         float4 p = staged()[row];
         return {p.x, p.y, p.z};
     }
-    __device__ static uint2 first_largest(uint2 a, uint2 b) { return b.x > a.x ? b : a; }
-    __device__ static uint2 best(const uint2* of_warps) {
-        return first_largest(first_largest(of_warps[0], of_warps[1]), first_largest(of_warps[2], of_warps[3]));
+    __device__ static Farthest best(const Farthest* warps) {
+        return warps[0].unless_beaten_by(warps[1]).unless_beaten_by(warps[2].unless_beaten_by(warps[3]));
     }
 };
 
 // Up to 8,192 points.
 struct ManyWarps {
     static constexpr u32 THREADS = 512;
-    __device__ static void stage(u32, Point) {}
+    __device__ static void stage(const Point*, u32) {}
     __device__ static Point point(const Point* points, u32 row) { return points[row]; }
-    __device__ static uint2 best(const uint2* of_warps) {
-        uint2 own = of_warps[min(lane_id(), (blockDim.x >> 5) - 1)];
-        u32 largest = warp_max(own.x);
-        return make_uint2(largest, warp_min(own.x == largest ? own.y : NO_ROW));
-    }
+    __device__ static Farthest best(const Farthest* warps) { return warps[min(lane_id(), (blockDim.x >> 5) - 1)].of_warp(); }
 };
 
-// A thread holds OWNED consecutive points and their gaps in registers, so the first thread of a tie has the lowest row.
-// A pick costs one barrier: the warps' bests, as gap bits and row, alternate between two shared arrays.
+// A thread holds OWNED consecutive points and their gaps in registers.
+// A pick costs one barrier: the warps' bests alternate between two shared arrays.
 template <class Block>
 __device__ void sample_block(const Point* __restrict__ points, const Job* __restrict__ jobs, u32* picks, u32* counts) {
-    __shared__ __align__(16) uint2 bests[2][Block::THREADS / 32];
+    __shared__ __align__(16) Farthest bests[2][Block::THREADS / 32];
     const Job job = jobs[blockIdx.x];
     points += job.first, picks += job.first_pick;
+    Block::stage(points, job.n);
     Point own[OWNED];
     float gap[OWNED];
 #pragma unroll
     for (int i = 0; i < OWNED; i++) {
         u32 row = threadIdx.x * OWNED + i;
-        Block::stage(row, own[i] = points[min(row, job.n - 1)]);
+        own[i] = Block::point(points, min(row, job.n - 1));
         gap[i] = row < job.n && is_finite(own[i]) ? infinity() : 0.0f;
     }
-    __syncthreads();
     u32 row = job.start, count = 0, floor = __float_as_uint(fmaxf(job.spacing_squared, 0.0f));
     while (true) {
         Point pick = Block::point(points, row);
@@ -92,14 +103,13 @@ __device__ void sample_block(const Point* __restrict__ points, const Job* __rest
                 best[i] = fmaxf(best[i], best[i + step]);
             }
         }
-        u32 bits = __float_as_uint(best[0]), holders = __ballot_sync(ALL_LANES, bits == warp_max(bits));
-        if ((holders & (2 * lanes_below() + 1)) == lanes_below() + 1) {
-            bests[count & 1][threadIdx.x >> 5] = make_uint2(bits, threadIdx.x * OWNED + place[0]);
-        }
+        Farthest farthest = Farthest{__float_as_uint(best[0]), threadIdx.x * OWNED + place[0]}.of_warp();
+        Farthest* warps = bests[count & 1];
+        if (lane_id() == 0) warps[threadIdx.x >> 5] = farthest;
         __syncthreads();
-        uint2 farthest = Block::best(bests[count & 1]);
-        row = farthest.y;
-        if (farthest.x <= floor) break;
+        farthest = Block::best(warps);
+        row = farthest.row;
+        if (farthest.gap_bits <= floor) break;
     }
     if (count < job.wanted && job.spacing_squared < 0) {
         append_remaining<Block::THREADS * OWNED>(points, job, picks, count);

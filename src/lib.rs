@@ -15,6 +15,7 @@ pub mod internal;
 mod io;
 mod memory;
 mod ops;
+mod parallel;
 mod render;
 mod spatial;
 mod words;

@@ -1,26 +1,53 @@
 //! Large allocations: refusing one that cannot fit, and making the others cheap to fill.
 
+use std::mem::MaybeUninit;
+
+use rayon::prelude::*;
+
 use crate::error::{Error, Result};
 
 /// Results below this size are not worth the look at the system's books.
 const ALWAYS_FITS: u128 = 64 << 20;
 
-/// Zeros whose pages are not touched yet. On Linux they are asked to be huge pages, which are several times cheaper
-/// to fault in and to access at random.
+/// Sizes that the allocator clears on one thread. Larger ones come straight from the system, cleared on first touch.
+const CLEARED_BY_ALLOCATOR: std::ops::Range<usize> = 1 << 20..32 << 20;
+
+/// A large array of zeros, cleared by all threads. On Linux it asks for huge pages, which are several times cheaper to
+/// fault in and to access at random.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
-    let values = bytemuck::zeroed_vec::<T>(len);
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE_PAGE: usize = 2 << 20;
-        let range = values.as_ptr_range();
-        let (start, end) = (range.start.addr().next_multiple_of(HUGE_PAGE), range.end.addr() / HUGE_PAGE * HUGE_PAGE);
-        if start < end {
-            // SAFETY: the range lies inside the vector, and this advice changes no contents. If it fails, pages stay small.
-            unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE) };
-        }
+    let bytes = len.saturating_mul(size_of::<T>());
+    // The allocator clears an over-aligned array of any size.
+    if !(CLEARED_BY_ALLOCATOR.contains(&bytes) || (align_of::<T>() > 16 && bytes >= CLEARED_BY_ALLOCATOR.end)) {
+        let values = bytemuck::zeroed_vec::<T>(len);
+        advise_huge_pages(values.as_ptr().addr(), bytes);
+        return values;
+    }
+    let mut values = Vec::<T>::with_capacity(len);
+    // SAFETY: the vector has room for `bytes`, and once those are zero they are `len` valid values of a `Zeroable`.
+    unsafe {
+        clear(std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), bytes));
+        values.set_len(len);
     }
     values
 }
+
+fn clear(bytes: &mut [MaybeUninit<u8>]) {
+    advise_huge_pages(bytes.as_ptr().addr(), bytes.len());
+    bytes.par_chunks_mut(1 << 18).for_each(|bytes| bytes.fill(MaybeUninit::new(0)));
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(address: usize, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, end) = (address.next_multiple_of(HUGE_PAGE), (address + bytes) / HUGE_PAGE * HUGE_PAGE);
+    if start < end {
+        // SAFETY: this advice changes no contents. If it fails, pages stay small.
+        unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_: usize, _: usize) {}
 
 /// Fails at once, with the size, if `bytes` more would not fit in memory.
 pub fn require(bytes: u128, what: &str, way_out: &str) -> Result<()> {
@@ -46,11 +73,18 @@ pub fn available() -> u128 {
         .find_map(|line| line.strip_prefix("MemAvailable:")?.trim().strip_suffix(" kB")?.parse::<u128>().ok())
         .map_or(isize::MAX as u128, |kilobytes| kilobytes << 10);
     let groups = read("/proc/self/cgroup");
-    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
-    std::path::Path::new(group)
-        .ancestors()
-        .filter_map(|group| read(&format!("/sys/fs/cgroup{}/memory.max", group.display())).trim().parse().ok())
-        .fold(system, u128::min)
+    // Each line is `id:controllers:path`; version 2 of control groups has one line, with no controllers.
+    let limits = groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(':')? {
+        ("", group) => Some(("", group, "memory.max")),
+        ("memory", group) => Some(("/memory", group, "memory.limit_in_bytes")),
+        _ => None,
+    });
+    let files = limits.flat_map(|(root, group, file)| {
+        std::path::Path::new(group)
+            .ancestors()
+            .map(move |group| format!("/sys/fs/cgroup{root}{}/{file}", group.display()))
+    });
+    files.filter_map(|file| read(&file).trim().parse().ok()).fold(system, u128::min)
 }
 
 /// A byte count as people say it: `1.5 GB`.

@@ -56,7 +56,12 @@ fn ragged_batches(device: &Device) {
 fn indexed_clouds(device: &Device) {
     let (mut random, options) = (Random(2), CompareOptions::default());
     let (n, m) = if is_simulated(device) { (2600, 2500) } else { (70_000, 7000) };
-    let (prediction, truth) = (scenes::not_finite(n, &mut random), scenes::not_finite(m, &mut random));
+    let (mut prediction, mut truth) = (scenes::not_finite(n, &mut random), scenes::not_finite(m, &mut random));
+    if is_simulated(device) {
+        // Enough rows that two multiprocessors index them, but few to search for.
+        prediction[300..].fill([f32::NAN; 3]);
+        truth[..2200].fill([f32::NAN; 3]);
+    }
     check(&compare(device, &prediction, &truth, &options).unwrap(), &prediction, &truth, &options);
 }
 

@@ -48,19 +48,17 @@ pub fn sort(points: &[Point], rows: &mut [u64]) {
 
 fn crowded_cells(mut rows: &mut [u64]) -> Vec<&mut [u64]> {
     const STEP: usize = CROWDED / 2;
-    let mut cells = Vec::new();
-    let mut probe = 0;
-    while probe + STEP < rows.len() {
+    let probes = (0..rows.len().saturating_sub(STEP)).into_par_iter().step_by(STEP).with_min_len(1 << 10);
+    let probes: Vec<_> = probes.filter(|&probe| rows[probe] >> 32 == rows[probe + STEP] >> 32).collect();
+    let (mut cells, mut passed) = (Vec::new(), 0);
+    for probe in probes {
+        let Some(probe) = probe.checked_sub(passed) else { continue };
         let code = rows[probe] >> 32;
-        if rows[probe + STEP] >> 32 != code {
-            probe += STEP;
-            continue;
-        }
         let start = probe - rows[..probe].iter().rev().take_while(|&&word| word >> 32 == code).count();
         let end = probe + rows[probe..].iter().take_while(|&&word| word >> 32 == code).count();
         let (done, rest) = rows.split_at_mut(end);
         cells.extend((end - start > CROWDED).then_some(&mut done[start..]));
-        (rows, probe) = (rest, 0);
+        (rows, passed) = (rest, passed + end);
     }
     cells
 }

@@ -18,7 +18,7 @@ const PASSES_WORTH_SORTING: usize = 12;
 
 /// Two vectors of points. Spare lanes lie at infinity and have no row.
 #[derive(Clone, Copy, Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Leaf {
     pub coordinates: [[[f32; 16]; 3]; 2],
     pub rows: [[u32; 16]; 2],
@@ -117,7 +117,7 @@ impl Node {
         let mut sum = f32x16::splat(simd, 0.0);
         for axis in 0..3 {
             let above = f32x16::load_array_ref(simd, &self.min[axis]) - bounds.max[axis];
-            let gap = above.max(f32x16::splat(simd, bounds.min[axis]) - self.max[axis]).max(0.0);
+            let gap = above.max(bounds.min[axis] - f32x16::load_array_ref(simd, &self.max[axis])).max(0.0);
             sum += gap * gap;
         }
         sum

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 /// A run that one thread sorts within its cache.
-const CHUNK: usize = 1 << 15;
+const CHUNK: usize = 1 << 14;
 const MAX_DIGIT_BITS: u32 = 10;
 /// Below this, clearing the counters costs more than comparing.
 const FEW: usize = 96;

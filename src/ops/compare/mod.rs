@@ -11,6 +11,7 @@ use crate::cloud::Batch;
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result, require_positive};
 use crate::geom::{Point, count_finite};
+use crate::parallel::awake;
 use crate::spatial::cuda::Clouds;
 
 /// Distances are summed in chunks of this many, the same way on each device, and the chunks then in order.
@@ -81,7 +82,11 @@ pub fn compare_batch(
     }
     let measured: Vec<([Sums; 2], Vec<f32>)> = match device {
         Device::Cpu => {
-            let one = |cloud| cpu::measure(predictions.cloud(cloud), truths.cloud(cloud), threshold);
+            let one = |cloud| {
+                awake(truths.span(cloud).len(), || {
+                    cpu::measure(predictions.cloud(cloud), truths.cloud(cloud), threshold)
+                })
+            };
             (0..truths.len()).into_par_iter().with_max_len(1).map(one).collect()
         }
         Device::Cuda(gpu) => {

@@ -14,6 +14,7 @@ use crate::device::{Cost, Device};
 use crate::error::Result;
 use crate::geom::{Point, finite_rows};
 use crate::memory;
+use crate::parallel::awake;
 
 /// Where the groups are. `T` is a cloud's points, or a [`Batch`].
 #[derive(Clone, Copy, Debug)]
@@ -124,9 +125,11 @@ pub fn group_batch(
     let way_out = "use fewer centers, a smaller k or fewer features";
     memory::require(total as u128 * (16 + job.bytes_per_group()) as u128, "the groups", way_out)?;
     match device {
-        Device::Cpu => {
-            Ok((0..batch.len()).into_par_iter().with_max_len(1).map(|cloud| cpu::group(&job, cloud)).collect())
-        }
+        Device::Cpu => Ok((0..batch.len())
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|cloud| awake(batch.span(cloud).len(), || cpu::group(&job, cloud)))
+            .collect()),
         Device::Cuda(gpu) => {
             let feature_bytes = features.map_or(0, |features| 4 * features.channels);
             pieces::by_clouds(gpu, batch, feature_bytes, |clouds, range| cuda::group(&job, clouds, range))

@@ -150,7 +150,8 @@ impl<R: ResultSet> Walk<'_, R> {
             for (node, leaves) in &nearby.nodes {
                 visit(simd, self, node, 0, Children::Listed(leaves));
             }
-            if self.reach() < nearby.margin || (nearby.margin == self.rule.radius_squared && nearby.margin.is_finite()) {
+            if self.reach() < nearby.margin || (nearby.margin == self.rule.radius_squared && nearby.margin.is_finite())
+            {
                 return;
             }
         }

@@ -46,7 +46,14 @@ impl Nearby {
 
 /// Returns whether the leaves stayed few.
 #[simd]
-fn collect<S: Simd>(simd: S, nearby: &mut Nearby, index: &Index, queries: &Bounds, level: usize, number: usize) -> bool {
+fn collect<S: Simd>(
+    simd: S,
+    nearby: &mut Nearby,
+    index: &Index,
+    queries: &Bounds,
+    level: usize,
+    number: usize,
+) -> bool {
     let reach = index.levels[level][number].reach_from(simd, queries);
     for lane in lanes(reach.simd_lt(nearby.margin).to_bitmask()) {
         let child = number * FAN + lane;

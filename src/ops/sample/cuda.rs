@@ -119,6 +119,9 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
     let (bests, winners) = (gpu.alloc::<[f32; 4]>(leaves)?, gpu.alloc::<[f32; 4]>(leaves)?);
     let (keys, progress) = (gpu.zeros::<u64>(tree.starts[tree.levels as usize] as usize)?, gpu.zeros::<Progress>(1)?);
     let recorded = gpu.alloc::<u64>(points.len())?;
+    // Low shares save rounds but waste searches, which cost nothing while there are more warps than leaves.
+    let (early_share, late_share) =
+        if leaves <= 32 * gpu.limits().multiprocessors as usize { (0.05, 0.25) } else { (0.3, 0.8) };
     let sampler = Sampler {
         tree,
         gaps: gaps.address(),
@@ -130,8 +133,8 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
         progress: progress.address(),
         wanted: plan.count as u32 - 1,
         floor: plan.floor().to_bits(),
-        early_share: 0.5,
-        late_share: 0.8,
+        early_share,
+        late_share,
     };
     let each_slot = Grid::warps(leaves, 256);
     // SAFETY: the sampler's arrays are sized as its kernels' comments say, and live until the end of this function.
@@ -156,9 +159,10 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
 unsafe fn run_rounds(gpu: &Gpu, sampler: &Sampler, progress: &Buffer<Progress>) -> Result<u32> {
     let (limits, leaves) = (gpu.limits(), sampler.tree.counts[0]);
     if limits.cooperative {
-        // A warp for each leaf if there is room, in one block for each multiprocessor: barriers cost by the block.
-        let threads = 32 * leaves.div_ceil(limits.multiprocessors).clamp(4, 32);
-        let grid = Grid::warps(leaves as usize, threads).at_most(limits.multiprocessors as usize);
+        // Several warps for each leaf if there is room, and one block for each multiprocessor: barriers cost by the block.
+        let warps = 8 * leaves;
+        let threads = 32 * warps.div_ceil(limits.multiprocessors).clamp(4, 32);
+        let grid = Grid::warps(warps as usize, threads).at_most(limits.multiprocessors as usize);
         // SAFETY: passed on to the caller.
         unsafe { gpu.launch_cooperative(&ROUNDS, "fps_rounds", grid, &[sampler])? };
         return Ok(progress.get(0)?.recorded);

@@ -27,7 +27,7 @@ impl Candidate {
 
 /// The candidate with the largest key under each child of a node.
 #[derive(Clone, Copy, Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Bests {
     pub gaps: [f32; FAN],
     rows: [u32; FAN],
@@ -36,7 +36,7 @@ pub struct Bests {
 
 /// All that changes under one lowest node.
 #[derive(Clone, Copy, Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Twig {
     pub bests: Bests,
     gaps: [[[f32; 16]; 2]; FAN],

@@ -13,6 +13,7 @@ use crate::device::{Cost, Device};
 use crate::error::{Error, Result, require_positive};
 use crate::geom::{Point, count_finite, finite_rows, is_finite};
 use crate::memory;
+use crate::parallel::awake;
 use crate::spatial::Index;
 use crate::spatial::cuda::Clouds;
 
@@ -97,7 +98,9 @@ pub fn sample_batch(device: &Device, batch: &Batch, options: &SampleOptions) -> 
             each_cloud.map(|(points, plan)| draw(points, plan.count, options.start, seed)).collect()
         }
         (Method::Farthest, Device::Cpu) => each_cloud
-            .map(|(points, plan)| cpu::farthest(points, &Index::build(points, plan.count), plan, batch.len()))
+            .map(|(points, plan)| {
+                awake(points.len(), || cpu::farthest(points, &Index::build(points, plan.count), plan, batch.len()))
+            })
             .collect(),
         (Method::Farthest, Device::Cuda(gpu)) => pieces::by_clouds(gpu, batch, 0, |clouds: &Clouds, range| {
             cuda::farthest(clouds, &plans[range])?.download()

@@ -3,6 +3,8 @@
 //! A branch is a node of level 1, with its 16 twigs. It elects its own winners, and later applies all winners that
 //! reach it, so no two threads write to the same memory.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 use fearless_simd_macros::simd;
@@ -10,7 +12,8 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::gaps::{Bests, Candidate, Gaps, Twig};
-use crate::spatial::{FAN, Index, lanes, radix};
+use crate::parallel::{concat, for_each_in_place};
+use crate::spatial::{FAN, Index, lanes};
 
 /// A leaf's best point is tried if its gap is at least this share of the largest. Less means fewer rounds, and more
 /// searches that lose.
@@ -24,8 +27,10 @@ type Hit = (u32, Candidate);
 struct Branch {
     /// The keys of all its winners so far.
     keys: Vec<u64>,
-    own_hits: Vec<Hit>,
-    foreign_hits: Vec<Hit>,
+    /// This round's, in order of twig.
+    hits: Vec<Hit>,
+    /// The branches that they reach, each with its run of them.
+    runs: Vec<(usize, Range<usize>)>,
     twigs: Vec<u32>,
 }
 
@@ -37,21 +42,25 @@ pub fn pick(gaps: &mut Gaps, plan: Plan) -> Vec<u32> {
             break;
         }
         let threshold = (CANDIDATE_SHARE * largest.gap).max(plan.floor().next_up());
-        (branches.par_iter_mut().enumerate())
-            .for_each(|(number, branch)| dispatch!(Level::new(), simd => elect(simd, gaps, number, threshold, branch)));
-        for number in 0..branches.len() {
-            let mut hits = std::mem::take(&mut branches[number].foreign_hits);
-            hits.drain(..).for_each(|hit| branches[hit.0 as usize / FAN].own_hits.push(hit));
-            branches[number].foreign_hits = hits;
+        for_each_in_place(branches.iter_mut().enumerate(), |(number, branch)| {
+            dispatch!(Level::new(), simd => elect(simd, gaps, number, threshold, branch));
+        });
+        // Only the address of each run changes hands here, so that this serial step touches little memory.
+        let mut inboxes = vec![Vec::new(); branches.len()];
+        for branch in &branches {
+            for (target, run) in &branch.runs {
+                inboxes[*target].push(&branch.hits[run.clone()]);
+            }
         }
         let index = gaps.index;
-        (branches.par_iter_mut().zip(&mut gaps.upper[0]).zip(gaps.twigs.par_chunks_mut(FAN))).for_each(
-            |((branch, bests), twigs)| dispatch!(Level::new(), simd => apply(simd, index, &mut branch.own_hits, bests, twigs)),
-        );
+        let each_branch = inboxes.iter().zip(&mut gaps.upper[0]).zip(gaps.twigs.chunks_mut(FAN));
+        for_each_in_place(each_branch, |((inbox, bests), twigs)| {
+            dispatch!(Level::new(), simd => apply(simd, index, inbox, bests, twigs));
+        });
     }
-    let mut keys: Vec<u64> = branches.iter().flat_map(|branch| &branch.keys).map(|key| !key).collect();
-    radix::sort(&mut keys, 0..63);
-    std::iter::once(plan.start).chain(keys.into_iter().map(|key| key as u32)).take(plan.count).collect()
+    let mut keys = concat(&branches.into_iter().map(|branch| branch.keys).collect::<Vec<_>>());
+    keys.par_sort_unstable();
+    std::iter::once(plan.start).chain(keys.into_iter().rev().map(|key| !(key as u32))).take(plan.count).collect()
 }
 
 /// Whether `wanted` picks come before every point that remains.
@@ -63,6 +72,8 @@ fn is_settled(branches: &[Branch], largest: u64, wanted: usize) -> bool {
 
 #[simd]
 fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &mut Branch) {
+    branch.hits.clear();
+    branch.runs.clear();
     for twig in lanes(at_least(simd, &gaps.upper[0][number], threshold)).map(|lane| number * FAN + lane) {
         let bests = &gaps.twigs[twig].bests;
         for candidate in lanes(at_least(simd, bests, threshold)).map(|lane| bests.get(lane)) {
@@ -75,11 +86,13 @@ fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &
                 continue;
             }
             branch.keys.push(candidate.key());
-            for &twig in &branch.twigs {
-                let hits = if twig as usize / FAN == number { &mut branch.own_hits } else { &mut branch.foreign_hits };
-                hits.push((twig, candidate));
-            }
+            branch.hits.extend(branch.twigs.iter().map(|&twig| (twig, candidate)));
         }
+    }
+    branch.hits.sort_unstable_by_key(|hit| hit.0);
+    for run in branch.hits.chunk_by(|a, b| a.0 as usize / FAN == b.0 as usize / FAN) {
+        let start = branch.runs.last().map_or(0, |(_, run)| run.end);
+        branch.runs.push((run[0].0 as usize / FAN, start..start + run.len()));
     }
 }
 
@@ -112,9 +125,9 @@ fn has_rival<S: Simd>(simd: S, gaps: &Gaps, twigs: &[u32], candidate: &Candidate
 }
 
 #[simd]
-fn apply<S: Simd>(simd: S, index: &Index, hits: &mut Vec<Hit>, bests: &mut Bests, twigs: &mut [Twig]) {
+fn apply<S: Simd>(simd: S, index: &Index, inbox: &[&[Hit]], bests: &mut Bests, twigs: &mut [Twig]) {
     let mut changed = 0;
-    for (twig, winner) in hits.drain(..) {
+    for &(twig, winner) in inbox.iter().copied().flatten() {
         twigs[twig as usize % FAN].lower(simd, index, twig as usize, &winner);
         changed |= 1 << (twig as usize % FAN);
     }

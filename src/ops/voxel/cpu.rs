@@ -8,6 +8,7 @@ use super::{Reduce, Reduced, VoxelOptions, Voxels};
 use crate::cloud::Number;
 use crate::error::Result;
 use crate::memory;
+use crate::parallel::concat;
 use crate::spatial::radix;
 
 const TASK: usize = 1 << 14;
@@ -18,18 +19,9 @@ pub(super) fn reduce<T: Number>(points: &[[T; 3]], options: &VoxelOptions) -> Re
         Extent { low, high, finite } => sort(points, &Cells::new(low, high, options)?, finite),
     };
     let voxels = Voxels { rows, starts, input_rows: points.len() };
-    let mean = |voxel: usize| {
-        let members = voxels.members(voxel);
-        let add =
-            |sum: [f64; 3], &row: &u32| std::array::from_fn(|axis| sum[axis] + points[row as usize][axis].to_f64());
-        members.iter().fold([0.0; 3], add).map(|sum| sum / members.len() as f64)
-    };
-    let each_voxel = (0..voxels.len()).into_par_iter().with_min_len(1 << 10);
     let (means, nearest) = match options.reduce {
-        Reduce::Mean => (each_voxel.map(|voxel| mean(voxel).map(T::from_f64)).collect(), Vec::new()),
-        Reduce::Nearest => {
-            (Vec::new(), each_voxel.map(|voxel| nearest(points, voxels.members(voxel), mean(voxel))).collect())
-        }
+        Reduce::Mean => (for_each_voxel(points, &voxels, |members, _| mean(members).map(T::from_f64)), Vec::new()),
+        Reduce::Nearest => (Vec::new(), for_each_voxel(points, &voxels, |members, rows| rows[nearest(members)])),
     };
     Ok(Reduced { voxels, means, nearest })
 }
@@ -108,15 +100,42 @@ fn run_starts<I: Sync>(items: &[I], alike: impl Fn(&I, &I) -> bool + Sync) -> Ve
     };
     let mut tasks: Vec<_> = (0..items.len().div_ceil(TASK)).into_par_iter().map(of_task).collect();
     tasks.push(vec![items.len() as u32]);
-    tasks.concat()
+    concat(&tasks)
 }
 
-fn nearest<T: Number>(points: &[[T; 3]], members: &[u32], mean: [f64; 3]) -> u32 {
-    let (mut best, mut least) = (members[0], f64::INFINITY);
-    for &row in members {
-        let [x, y, z] = std::array::from_fn(|axis| points[row as usize][axis].to_f64() - mean[axis]);
+/// What `reduce` makes of each voxel's points and rows.
+fn for_each_voxel<T: Number, R: bytemuck::Pod + Send>(
+    points: &[[T; 3]],
+    voxels: &Voxels,
+    reduce: impl Fn(&[[T; 3]], &[u32]) -> R + Sync,
+) -> Vec<R> {
+    const VOXELS_PER_TASK: usize = 512;
+    let mut results = memory::zeroed(voxels.len());
+    results.par_chunks_mut(VOXELS_PER_TASK).enumerate().for_each(|(task, results)| {
+        let starts = &voxels.starts[task * VOXELS_PER_TASK..][..=results.len()];
+        let rows = &voxels.rows[starts[0] as usize..starts[results.len()] as usize];
+        // A loop of nothing but loads keeps the most cache misses in flight.
+        let members: Vec<_> = rows.iter().map(|&row| points[row as usize]).collect();
+        for (result, span) in results.iter_mut().zip(starts.windows(2)) {
+            let span = (span[0] - starts[0]) as usize..(span[1] - starts[0]) as usize;
+            *result = reduce(&members[span.clone()], &rows[span]);
+        }
+    });
+    results
+}
+
+fn mean<T: Number>(members: &[[T; 3]]) -> [f64; 3] {
+    let add = |sum: [f64; 3], point: &[T; 3]| std::array::from_fn(|axis| sum[axis] + point[axis].to_f64());
+    members.iter().fold([0.0; 3], add).map(|sum| sum / members.len() as f64)
+}
+
+/// The place of the first member that is nearest their mean.
+fn nearest<T: Number>(members: &[[T; 3]]) -> usize {
+    let (mean, mut best, mut least) = (mean(members), 0, f64::INFINITY);
+    for (place, point) in members.iter().enumerate() {
+        let [x, y, z] = std::array::from_fn(|axis| point[axis].to_f64() - mean[axis]);
         if (x * x + y * y) + z * z < least {
-            (best, least) = (row, (x * x + y * y) + z * z);
+            (best, least) = (place, (x * x + y * y) + z * z);
         }
     }
     best

@@ -12,6 +12,7 @@ use crate::cloud::{Batch, Cloud, Field, Number, Positions, Values, with_values};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result, require_positive};
 use crate::geom::Point;
+use crate::parallel::awake;
 use crate::spatial::NO_ROW;
 
 /// Where the grid's cells begin.
@@ -149,7 +150,7 @@ fn reduce<T: Number>(device: &Device, points: &[[T; 3]], options: &VoxelOptions)
     options.validate()?;
     crate::cloud::require_row_limit(points.len() as u64)?;
     match device {
-        Device::Cpu => cpu::reduce(points, options),
+        Device::Cpu => awake(points.len(), || cpu::reduce(points, options)),
         Device::Cuda(gpu) => cuda::reduce(gpu, gpu.upload(points)?.all(), options)?.download(points.len()),
     }
 }

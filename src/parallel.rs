@@ -1,0 +1,71 @@
+//! Refinements of rayon for operators made of many short parallel steps.
+
+use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+/// Work on fewer items than this has too few steps to keep threads waiting for.
+const ITEMS_WORTH_WAKING: usize = 50_000;
+/// How long an idle thread looks for the next step before it may sleep.
+const PATIENCE: Duration = Duration::from_micros(1500);
+
+/// Runs `work`, which handles this many `items`, on a pool thread while the others stay awake between its steps.
+/// Waking a sleeping pool takes longer than a step does on a million points.
+pub fn awake<T: Send>(items: usize, work: impl FnOnce() -> T + Send) -> T {
+    if items < ITEMS_WORTH_WAKING || rayon::current_num_threads() == 1 {
+        return work();
+    }
+    rayon::scope(|_| {
+        wake_others();
+        work()
+    })
+}
+
+fn wake_others() {
+    thread_local!(static WATCHING: Cell<bool> = const { Cell::new(false) });
+    let caller = rayon::current_thread_index();
+    rayon::spawn_broadcast(move |context| {
+        if Some(context.index()) == caller || WATCHING.replace(true) {
+            return;
+        }
+        let mut last_work = Instant::now();
+        while last_work.elapsed() < PATIENCE {
+            match rayon::yield_now() {
+                Some(rayon::Yield::Executed) => last_work = Instant::now(),
+                _ => std::thread::yield_now(),
+            }
+        }
+        WATCHING.set(false);
+    });
+}
+
+/// A parallel `for_each` in which each thread starts on the same share of `items` every time, and so finds that share's
+/// memory in its own cache. A thread that is done helps the others.
+pub fn for_each_in_place<T: Send>(items: impl ExactSizeIterator<Item = T>, work: impl Fn(T) + Sync) {
+    /// Each on its own cache line.
+    #[repr(align(128))]
+    struct Share<T>(Mutex<Vec<T>>);
+
+    let (threads, len, mut items) = (rayon::current_num_threads(), items.len(), items);
+    let size = |share: usize| (share + 1) * len / threads - share * len / threads;
+    let shares: Vec<_> =
+        (0..threads).map(|share| Share(Mutex::new(items.by_ref().take(size(share)).collect()))).collect();
+    let next = |share: &Share<T>| share.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    (0..threads).into_par_iter().with_max_len(1).for_each(|_| {
+        let own = rayon::current_thread_index().unwrap_or(0);
+        for share in shares.iter().cycle().skip(own).take(threads) {
+            std::iter::from_fn(|| next(share)).for_each(&work);
+        }
+    });
+}
+
+/// Joins `parts`, each copied by one thread.
+pub fn concat<T: bytemuck::Pod + Send + Sync>(parts: &[Vec<T>]) -> Vec<T> {
+    let mut joined = crate::memory::zeroed(parts.iter().map(Vec::len).sum());
+    let mut rest = &mut joined[..];
+    let places: Vec<_> = parts.iter().filter_map(|part| rest.split_off_mut(..part.len())).collect();
+    places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(part));
+    joined
+}
