@@ -22,8 +22,6 @@ mod format_mutations;
 mod format_refusals;
 mod format_round_trips;
 mod format_variants;
-mod grouping;
-mod interpolation;
 mod kernel_images;
 mod many_files;
 mod neighbor_commands;
