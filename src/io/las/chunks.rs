@@ -1,7 +1,9 @@
 //! LAZ chunks, decoded on all threads. The `laz` crate trusts its input, so every size is checked here first.
 
+use std::cell::Cell;
 use std::io::Cursor;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use laz::laszip::ChunkTable;
 use laz::record::{LayeredPointRecordDecompressor, RecordDecompressor, SequentialPointRecordDecompressor};
@@ -130,9 +132,22 @@ fn require_valid_start(stream: &[u8]) -> Option<()> {
     (!stream.starts_with(&[0xff; 4])).then_some(())
 }
 
-/// Damaged data can lead the decoder out of its tables, where it panics.
+/// Damaged data can lead the decoder out of its tables, where it panics. That is bad input, so it is not printed.
 fn guarded<T>(decode: impl FnOnce() -> Option<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(decode)).ok().flatten().ok_or_else(corrupt)
+    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !DECODING.get() {
+                report(info);
+            }
+        }));
+    });
+    DECODING.set(true);
+    let decoded = panic::catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(false);
+    decoded.ok().flatten().ok_or_else(corrupt)
 }
 
 fn corrupt() -> Error {
