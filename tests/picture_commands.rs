@@ -135,7 +135,7 @@ fn a_sweep_projects_with_its_boxes_where_its_cars_are() {
     assert!(back.clone().count() > 80 && back.into_iter().all(|depth| (depth - 12.13).abs() < 0.06));
     // Its box has an upright edge at column 557, and the preview's caption is 32 rows high.
     let preview = Image::read(&scratch.path("street.depth.preview.png"));
-    assert!((190..240).all(|row| mostly(0)(preview.at([557, 32 + row]))));
+    assert!((190..240).all(|row| preview.at([557, 32 + row]).iter().all(|&channel| channel > 180)));
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn near_depths_are_red_and_far_ones_blue() {
         (0..20).map(|column| [0.0, 0.0, 1.0 + column as f32]).map(|[_, y, z]| [z * (z - 1.0), y, z]).collect();
     let camera = Camera::new([20, 1], [1.0, 1.0, 0.5, 0.5]).unwrap();
     let depths = project(CPU, &Cloud::from_points(&points).unwrap(), &camera, &ProjectOptions::default()).unwrap();
-    let image = Image::from(preview::depth("line", &camera, &depths, None, None));
+    let image = Image::from(preview::depth("line", &camera, &depths, None, None).unwrap());
     assert!(mostly(0)(image.at([10, 70])) && mostly(2)(image.at([1270, 70])));
 }
 
@@ -118,7 +118,7 @@ fn empty_results_still_have_previews() {
         preview::crop(CPU, "none", &nothing, &no_boxes, &[], false),
         preview::nms("none", &no_boxes, &[]),
         preview::iou("none", &no_boxes, &no_boxes, &[]),
-        Ok(preview::depth("none", &camera, &depths, Some(&depths), Some(&no_boxes))),
+        preview::depth("none", &camera, &depths, Some(&depths), Some(&no_boxes)),
     ] {
         let caption = Image::from(picture.unwrap()).extent(|pixel| pixel.iter().all(|&channel| channel > 180));
         assert!(caption[0][0] < 30 && caption[1][0] < 30);

@@ -245,6 +245,19 @@ fn shading_shows_the_shape_of_a_surface_of_one_color() {
 }
 
 #[test]
+fn a_clouds_own_colors_get_a_background_that_sets_them_off() {
+    let automatic = with(bare(View::Top), |options| options.background = None);
+    for shades in [[20, 40], [200, 250], [25, 90], [0, 255]] {
+        let cloud = colored(&[([0.0; 3], [shades[0]; 3]), ([1.0, 1.0, 0.0], [shades[1]; 3])]);
+        let image = draw(&Device::Cpu, &cloud, &automatic);
+        assert!(
+            [[4, 96], [96, 4]].iter().all(|&dot| image.at(dot)[1].abs_diff(image.at([50, 50])[1]) > 25),
+            "{shades:?}"
+        );
+    }
+}
+
+#[test]
 fn numbers_get_a_ramp_and_categories_a_color_each() {
     let mut cloud = Cloud::from_points(&[[0.0; 3], [1.0, 0.0, 1.0], [2.0, 0.0, 2.0]]).unwrap();
     cloud.set_field(Field::new("label", vec![7u8, 2, 7])).unwrap();
@@ -290,7 +303,8 @@ fn a_box_is_a_smooth_outline_with_its_heading_and_its_tag() {
     assert!(tagged.extent(mostly(0))[1][0] < 25);
 
     let vast = Boxes::new([[1e100, 0.0, 0.0, 1e100, 0.0, 1e-300, 1.0], [0.0; 7]]).unwrap().with_labels(["a", "b"]);
-    assert_eq!(image(&vast.unwrap()).size, [100, 100]);
+    let annotated = with(bare(View::Iso), |options| (options.size, options.annotate) = ([300, 200], true));
+    assert_eq!(render(&Device::Cpu, &cloud, Some(&vast.unwrap()), &annotated).unwrap().size(), [300, 200]);
 }
 
 #[test]

@@ -147,7 +147,7 @@ impl Job for Project {
         let Images { depths, unfiltered } = images;
         task.write(|path| depths.save(path))?;
         if self.preview {
-            let picture = preview::depth(&task.name(), &camera, &depths, unfiltered.as_ref(), boxes.as_ref());
+            let picture = preview::depth(&task.name(), &camera, &depths, unfiltered.as_ref(), boxes.as_ref())?;
             task.write_beside(PREVIEW, |path| picture.save(path))?;
         }
         let filled = depths.filled();

@@ -13,7 +13,7 @@ pub const RED: Rgb = [255, 92, 80];
 
 /// Text that can be read on `background`.
 pub fn ink_on(background: Rgb) -> Rgb {
-    if luminance(background) < 128 { LIGHT } else { DARK }
+    if luminance(background) < 118 { LIGHT } else { DARK }
 }
 
 /// A color for each index, far from those of nearby indices.

@@ -59,7 +59,7 @@ impl Picture {
 
     /// Lays `color` over one pixel, with an opacity of 0 to 255. Pixels outside the picture are ignored.
     #[inline]
-    pub(super) fn blend(&mut self, [x, y]: [i64; 2], color: Rgb, opacity: u8) {
+    fn blend(&mut self, [x, y]: [i64; 2], color: Rgb, opacity: u8) {
         let [width, height] = self.size.map(i64::from);
         if opacity > 0 && (0..width).contains(&x) && (0..height).contains(&y) {
             let pixel = &mut self.pixels[(y * width + x) as usize];
@@ -68,8 +68,12 @@ impl Picture {
     }
 
     pub(super) fn rectangle(&mut self, [left, top]: [i64; 2], [width, height]: [i64; 2], color: Rgb, opacity: u8) {
-        for y in top..top + height {
-            (left..left + width).for_each(|x| self.blend([x, y], color, opacity));
+        let clip =
+            |start: i64, length: i64, side: u32| [start, start + length].map(|end| end.clamp(0, side.into()) as usize);
+        let ([left, right], [top, bottom]) = (clip(left, width, self.size[0]), clip(top, height, self.size[1]));
+        for row in top..bottom {
+            let pixels = self.pixels[row * self.size[0] as usize..][..right].iter_mut().skip(left);
+            pixels.for_each(|pixel| *pixel = mix(*pixel, color, opacity));
         }
     }
 

@@ -1,7 +1,9 @@
 //! The preview of a depth image.
 
 use crate::cloud::Boxes;
+use crate::error::Result;
 use crate::geom::Camera;
+use crate::memory;
 use crate::ops::project::DepthImage;
 use crate::render::overlay::{Legend, Pen, Wireframe, caption, draw_wireframes};
 use crate::render::paint::scale_over;
@@ -21,7 +23,8 @@ pub fn depth(
     image: &DepthImage,
     unfiltered: Option<&DepthImage>,
     boxes: Option<&Boxes>,
-) -> Picture {
+) -> Result<Picture> {
+    memory::require(16 * image.depths().len() as u128, "the preview", "choose a smaller size")?;
     let fullest = unfiltered.unwrap_or(image);
     let filled: Vec<f64> = fullest.depths().iter().filter(|&&depth| depth > 0.0).map(|&depth| depth.into()).collect();
     let scale = scale_over(&filled, Ramp::Depth);
@@ -40,7 +43,9 @@ pub fn depth(
     }
     let panel_size = [size[0].max(LEAST_WIDTH), above + size[1]];
     let mut picture = Picture::filled([panel_size[0], panel_size[1] * panels.len() as u32 + below], palette::DARK);
-    let wireframes = boxes.map_or(Vec::new(), Wireframe::all);
+    // Depth takes every hue, so boxes are white.
+    let wireframes = boxes.into_iter().flat_map(Wireframe::all);
+    let wireframes: Vec<_> = wireframes.map(|wireframe| Wireframe { color: palette::LIGHT, ..wireframe }).collect();
     for (index, (image, title, facts)) in (0..).zip(panels) {
         let mut view = colorize(image, zoom, dot, &color);
         draw_wireframes(&mut view, pen, &wireframes, &|place| {
@@ -53,7 +58,7 @@ pub fn depth(
         picture.paste(&view, [(panel_size[0] - size[0]) / 2, index * panel_size[1] + above]);
     }
     Legend::Bar { title: "depth".into(), scale }.draw(&mut picture, pen);
-    picture
+    Ok(picture)
 }
 
 /// `image` at `zoom` times its size, with each filled pixel as a square of side `dot`. The nearest wins.

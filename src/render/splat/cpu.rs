@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::{Dab, Disk, Paint, Ring, SUBPIXELS, Shot};
 use crate::geom::Point;
+use crate::memory;
 use crate::render::picture::Rgb;
 
 const LANES: usize = 8;
@@ -31,7 +32,7 @@ pub fn draw(points: &[Point], paint: &Paint, shot: &Shot) -> Vec<Rgb> {
     let bins: Vec<_> = (0..points.len()).into_par_iter().step_by(POINTS_PER_TASK).map(sort_into_bands).collect();
 
     let level = Level::new();
-    let mut pixels = crate::memory::zeroed(width * height);
+    let mut pixels = memory::zeroed(width * height);
     let tasks = pixels.par_chunks_mut(width * band_rows / SUBPIXELS as usize).enumerate();
     tasks.for_each_init(
         || (Band::new(shot, band_rows, margin), Vec::new(), Vec::new()),
