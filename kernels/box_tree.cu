@@ -4,7 +4,8 @@
 // Sort keys that put near boxes together: the label above a Morton code of `axes` axes with `bits` bits each.
 // A thread owns a box. Every warp takes the cell size from the same 32 boxes, which saves a pass for the bounds.
 // Cells outside their span wrap around, so a far group keeps its own order.
-extern "C" __global__ void __launch_bounds__(256) box_tree_keys(BoxList boxes, u32 axes, u32 bits, u64* keys, u32* indices) {
+extern "C" __global__ void __launch_bounds__(256) box_tree_keys(
+    BoxList boxes, u32 axes, u32 bits, u64* keys, u32* indices) {
     const OrientedBox& sample = boxes.shape(high_half((u64)(lane_id() * 0x9e3779b9u) * boxes.count));
     float span = 0.0f;
     for (u32 axis = 0; axis < axes; axis++) {
@@ -27,7 +28,8 @@ extern "C" __global__ void __launch_bounds__(256) box_tree_keys(BoxList boxes, u
 // Fills the two lowest levels. A thread owns a slot, and a warp their parent.
 // If `sorted`, `tree.indices` holds the boxes' order on entry; otherwise they stay as they are.
 // `counters`, if not null, has a word per box to set to zero, which spares the caller a launch.
-extern "C" __global__ void __launch_bounds__(128) box_tree_leaves(BoxList boxes, BoxTree tree, u32 sorted, u32* counters) {
+extern "C" __global__ void __launch_bounds__(128) box_tree_leaves(
+    BoxList boxes, BoxTree tree, u32 sorted, u32* counters) {
     u32 slot = thread_id();
     Region region = no_region();
     if (slot < tree.count) {

@@ -28,11 +28,11 @@ struct BoxList {
 };
 
 __device__ inline void sin_cos(double angle, double& sine, double& cosine) {
+    constexpr double QUARTER_TURN[3] = {1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21};
     constexpr double ROUNDER = 3ull << 51;
     double rounded = angle * 0.6366197723675814 + ROUNDER, quarters = rounded - ROUNDER;
     u32 quadrant = (u32)__double_as_longlong(rounded);
-    double rest =
-        ((angle - quarters * 1.5707963267341256) - quarters * 6.077100506303966e-11) - quarters * 2.0222662487959506e-21;
+    double rest = ((angle - quarters * QUARTER_TURN[0]) - quarters * QUARTER_TURN[1]) - quarters * QUARTER_TURN[2];
     if (quarters != 0.0 && fabs(rest) < 3e-16) rest = 0.0;
 
     double square = rest * rest, s = 1.0, c = 1.0;

@@ -7,8 +7,9 @@ struct Columns {
     const void* axes[3];
 };
 
-struct alignas(16) Place {
-    u32 bits[3];
+// A point's x and y, as `ordered_bits`.
+struct alignas(8) Place {
+    u32 x, y;
 };
 
 __device__ inline float plan_size(const Region& region) {
@@ -16,22 +17,20 @@ __device__ inline float plan_size(const Region& region) {
            (from_ordered_bits(region.max[1]) - from_ordered_bits(region.min[1]));
 }
 
+// Whether any of 32 points lies over the region. A difference that would be negative wraps around, and so fails too.
 __device__ inline bool holds_any(const Region& region, const Place places[32]) {
+    u32 length = region.max[0] - region.min[0], width = region.max[1] - region.min[1];
     bool any = false;
-#pragma unroll 4
+#pragma unroll
     for (u32 i = 0; i < 32; i++) {
-        bool inside = true;
-        for (int axis = 0; axis < 3; axis++) {
-            inside &= places[i].bits[axis] - region.min[axis] <= region.max[axis] - region.min[axis];
-        }
-        any |= inside;
+        any |= (places[i].x - region.min[0] <= length) & (places[i].y - region.min[1] <= width);
     }
     return any;
 }
 
 // A lane owns a point, and a warp searches the tree once for its 32 points. The columns hold f64 if `wide`, else
 // f32. `counts` starts at zero. A point's owner is the lowest box that holds it, or NO_ROW.
-extern "C" __global__ void __launch_bounds__(THREADS) crop_assign(
+extern "C" __global__ void __launch_bounds__(THREADS, 8) crop_assign(
     Columns columns, u32 wide, u32 count, BoxTree tree, u32* owners, u32* counts) {
     __shared__ SlotQueue queues[WARPS];
     __shared__ Place all_places[WARPS][32];
@@ -50,8 +49,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) crop_assign(
         point[axis] = wide ? ((const double*)columns.axes[axis])[own] : ((const float*)columns.axes[axis])[own];
         float rounded = (float)point[axis];
         takes_part &= rounded == rounded;
-        places[lane_id()].bits[axis] = region.min[axis] = region.max[axis] = ordered_bits(rounded);
+        region.min[axis] = region.max[axis] = ordered_bits(rounded);
     }
+    places[lane_id()] = {region.min[0], region.min[1]};
     __syncwarp();
     region = warp_union(takes_part ? region : no_region());
     float spread = plan_size(region);
@@ -65,7 +65,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) crop_assign(
         if (slot != NO_ROW) solids[lane_id()] = tree.solids[slot], rows[lane_id()] = tree.indices[slot];
         u32 boxes = __popc(__ballot_sync(ALL_LANES, slot != NO_ROW)), held = 0;
         __syncwarp();
-#pragma unroll 4
+#pragma unroll 8
         for (u32 box = 0; box < boxes; box++) {
             bool inside = takes_part & contains(solids[box], point);
             owner = min(owner, inside ? rows[box] : NO_ROW);

@@ -24,12 +24,14 @@ __device__ inline Cylinder cylinder_of(const BoxList& boxes, u32 index) {
 // Whether the two surely share nothing. Overflow gives NaN, and so false.
 __device__ inline bool apart(const Cylinder& a, const Cylinder& b) {
     float dx = a.x - b.x, dy = a.y - b.y, reach = a.radius + b.radius;
-    return (dx * dx + dy * dy > reach * reach) | (fabsf(a.z - b.z) > a.half_height + b.half_height) | (a.label != b.label);
+    bool above_or_below = fabsf(a.z - b.z) > a.half_height + b.half_height;
+    return (dx * dx + dy * dy > reach * reach) | above_or_below | (a.label != b.label);
 }
 
-// A warp owns a tile of `tile_rows` (at most 32) by 32 columns, and a lane one column. It writes zeros and notes the pairs
-// that pass the cheap test. The block then shares those out, so that the f64 work runs in full warps.
-extern "C" __global__ void __launch_bounds__(THREADS, 4) iou_matrix(BoxList a, BoxList b, u32 tile_rows, float* matrix) {
+// A warp owns a tile of `tile_rows` (at most 32) by 32 columns, and a lane one column. It writes zeros and notes the
+// pairs that pass the cheap test. The block then shares those out, so that the f64 work runs in full warps.
+extern "C" __global__ void __launch_bounds__(THREADS, 4) iou_matrix(
+    BoxList a, BoxList b, u32 tile_rows, float* matrix) {
     struct alignas(16) Row {
         Cylinder cylinder;
     };
@@ -56,7 +58,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) iou_matrix(BoxList a, B
         }
     }
     if (near) {
-        for (u32 place = atomicAdd(&queued, (u32)__popc(near)); near;) queue[place++] = (u16)(threadIdx.x * 32 + pop_lane(near));
+        u32 place = atomicAdd(&queued, (u32)__popc(near));
+        while (near) queue[place++] = (u16)(threadIdx.x * 32 + pop_lane(near));
     }
     __syncthreads();
 

@@ -80,6 +80,7 @@ fn other_layouts_are_understood() {
     let two_lines = read_as("a.csv", CLEAN.replace("car", "\"red\ncar\""), None).unwrap();
     assert_eq!((two_lines.boxes().label(0), two_lines.boxes().len()), (Some("red\ncar"), 2));
     assert!(two_lines.warnings()[0].contains("lines 2 to 3"));
+    assert!(read_as("a.txt", "1 2 3 4 5 6 0 0.5 traffic cone", None).unwrap().warnings()[0].contains("10 columns"));
     for empty in ["", "\n\n", "x,y,z,dx,dy,dz,heading\n", "# nothing found\n"] {
         assert!(boxes(empty).is_empty(), "{empty:?}");
     }
@@ -97,6 +98,7 @@ fn faults_name_the_line_and_the_column() {
         (CLEAN.replace(",-3,0.5,7", ""), "line 3, column 7 (heading): missing"),
         (CLEAN.replace("-3,0.5", "-3,0,5"), "line 3, column 10: the file has only 9 columns"),
         (CLEAN.replace("car", "\"car"), "line 2: a quote is never closed"),
+        (CLEAN.replace("label", "label\n5"), "line 2, \"5\", is not a box"),
         (CLEAN.replace("heading", "id"), "line 1: no column is named heading"),
         (CLEAN.replace("label", "Score"), "line 1: columns 8 and 9 are both named score"),
         ("1 2 3 4 5 6\n".into(), "line 1, column 7 (heading): missing"),
@@ -131,6 +133,7 @@ fn kitti_boxes_move_to_the_lidar_frame() {
         assert_eq!(Numbers::from(boxes.shapes()[0]), [20.5, 3.0, -0.75, 4.0, 2.0, 1.5, -std::f64::consts::FRAC_PI_2]);
         assert_eq!((boxes.scores(), boxes.label(1)), (Some(&[0.75, 0.8][..]), Some("Van")));
     }
+    assert_refused(read_as("label.txt", &KITTI[..62], Some(CALIBRATION)), "line 1, column 15 (rotation_y): missing");
     let negative = KITTI.replace("2 2 5", "2 -2 5");
     assert_refused(read_as("label.txt", negative, Some(CALIBRATION)), "line 3, column 10 (width): the size -2");
 }

@@ -4,7 +4,7 @@ use pcproc::{Boxes, Device, ErrorKind, NmsOptions, nms};
 
 use crate::support::boxes::{Numbers, case_boxes, crowd, plain_iou};
 use crate::support::command::expected;
-use crate::support::devices::on_every_device;
+use crate::support::devices::{on_every_device, real};
 
 on_every_device!(
     the_crowd_keeps_the_known_rows,
@@ -90,17 +90,30 @@ fn two_dense_heaps_among_scattered_boxes_leave_one_box_each() {
     assert_eq!(nms(&Device::Cpu, &boxes, &NmsOptions::default()).unwrap(), Vec::from_iter(0..502));
 }
 
+/// Far more boxes than a GPU has warps.
+fn assert_a_gpu_matches_the_cpu(boxes: &Boxes) {
+    for options in [options(0.2, true, false), options(0.7, false, false)] {
+        assert!(nms(real(), boxes, &options).unwrap() == nms(&Device::Cpu, boxes, &options).unwrap());
+    }
+}
+
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn large_lists_on_a_gpu_match_the_cpu() {
-    let gpu = crate::support::devices::real();
-    let jittered = (0..100_000).map(|row| cube_at(f64::from(row * 7919 % 100_003) * 1e-6));
-    let chain = (0..100_000).map(|link| cube_at(f64::from(link) * 0.6));
-    for boxes in [crowd(1, 300_000, 30_000.0), scored(jittered, |row| (row % 977) as f64), scored(chain, |_| 1.0)] {
-        for options in [options(0.2, true, false), options(0.7, false, false)] {
-            assert!(nms(gpu, &boxes, &options).unwrap() == nms(&Device::Cpu, &boxes, &options).unwrap());
-        }
-    }
+fn a_large_crowd_on_a_gpu() {
+    assert_a_gpu_matches_the_cpu(&crowd(1, 200_000, 1500.0));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_large_heap_on_a_gpu() {
+    let heap = (0..100_000).map(|row| cube_at(f64::from(row * 7919 % 100_003) * 1e-6));
+    assert_a_gpu_matches_the_cpu(&scored(heap, |row| (row % 977) as f64));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_long_chain_on_a_gpu() {
+    assert_a_gpu_matches_the_cpu(&scored((0..100_000).map(|link| cube_at(f64::from(link) * 0.6)), |_| 1.0));
 }
 
 #[test]

@@ -17,7 +17,7 @@ const OWNER: &str = "box";
 /// Keep the points inside boxes, and give each the row of its box
 #[derive(Args)]
 #[command(after_help = "\
-A box is x,y,z,dx,dy,dz,heading. Points on a face are inside. The new field `box` is the lowest row that holds the point.
+A box is x,y,z,dx,dy,dz,heading. Points on a face are inside. The new field `box` is the first box to hold one.
 
 Examples:
   pcproc crop scan.ply --boxes boxes.csv    # to scan.cropped.ply

@@ -12,7 +12,7 @@ pub const BOX_COLUMNS: [&str; 7] = ["x", "y", "z", "dx", "dy", "dz", "heading"];
 /// Below this, volumes and their sums stay finite in `f64`.
 pub const LARGEST_BOX_NUMBER: f64 = 1e100;
 
-/// Boxes whose numbers are finite and whose sizes are not negative, each with a score and a label if the list has those.
+/// Boxes with finite numbers and no negative size, each with a score and a label if the list has those.
 ///
 /// ```
 /// let boxes = pcproc::Boxes::new([[0.0, 0.0, 0.8, 3.9, 1.6, 1.6, 0.3], [8.0, 1.0, 0.9, 0.6, 0.6, 1.8, 0.0]])?

@@ -47,7 +47,7 @@ pub fn crowd(seed: u64, count: usize, side: f64) -> Boxes {
         let (fresh, earlier) = (any_box(random, side), shapes.get(random.below(shapes.len().max(1))).copied());
         shapes.push(match (random.below(40), earlier) {
             (0, _) => [fresh[0], fresh[1], 0.0, 0.0, 1.0, 1.0, 0.0],
-            (1, _) => [fresh[0], fresh[1], 0.0, side / 2.0, 5.0, 9.0, fresh[6]],
+            (1, _) => [fresh[0], fresh[1], 0.0, 15.0, 5.0, 9.0, fresh[6]],
             (2..5, Some(earlier)) => earlier,
             (5..30, Some(earlier)) => earlier.map(|number| number + between(random, 0.0, 0.2)),
             _ => fresh,

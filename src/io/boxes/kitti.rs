@@ -36,7 +36,9 @@ pub fn is_header(names: &[String]) -> bool {
     has_width(names.len()) && ["rotationy", "roty", "ry"].contains(&Name::of(&names[ROTATION]).word.as_str())
 }
 
+/// The columns of a label or a result, whichever is nearer to `width`.
 pub fn columns(width: usize) -> Columns {
+    let width = width.clamp(NAMES.len() - 1, NAMES.len());
     let names = NAMES[..width].iter().map(|&name| name.to_owned()).collect();
     let score = (width == NAMES.len()).then_some(width - 1);
     Columns { names, shape: [11, 12, 13, 10, 9, 8, ROTATION], score, label: Some(0), degrees: false }

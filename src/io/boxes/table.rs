@@ -73,13 +73,15 @@ fn header_line(table: &Table) -> Option<usize> {
     table.preamble().lines().zip(1..).filter(|(line, _)| holds_names(line)).last().map(|(_, number)| number)
 }
 
-/// A line between the header and the rows is worth a warning. With no rows after it, this is no box file.
+/// A title or a line of units is worth a warning. Digits below a header are a damaged row, and text with no rows at all
+/// is no box file.
 fn skipped_line(table: &Table) -> Result<Option<String>> {
     let mut below_header = table.preamble().lines().zip(1..).skip(header_line(table).unwrap_or(0));
     let Some((line, number)) = below_header.find(|(line, _)| !is_filler(line.as_bytes())) else { return Ok(None) };
     let cause = format!("line {number}, {}, is not a box", excerpt(line.as_bytes()));
-    if table.rows().next().is_none() {
-        return Err(Error::input(cause, format!("give each line {ORDER}")));
+    let is_damaged_row = table.header.is_some() && line.contains(|letter: char| letter.is_ascii_digit());
+    if is_damaged_row || table.rows().next().is_none() {
+        return Err(Error::input(cause, format!("give each line the columns {ORDER}")));
     }
     Ok(Some(format!("{cause} and was skipped")))
 }
@@ -101,7 +103,11 @@ impl Reader {
 
         let is_kitti = match named {
             Some(names) => kitti::is_header(names),
-            None => kitti::has_width(width) && (is_word(first[0]) || options.calibration.is_some()),
+            None => {
+                let (starts_with_type, is_calibrated) = (width > 0 && is_word(first[0]), options.calibration.is_some());
+                // Any two of the three signs will do.
+                [starts_with_type, is_calibrated, kitti::has_width(width)].into_iter().filter(|&sign| sign).count() >= 2
+            }
         };
         if is_kitti {
             let Some(calibration) = &options.calibration else {
@@ -120,8 +126,8 @@ impl Reader {
             // The first row may lack a label that others have.
             None => Columns::by_position(if width == 8 { first.len().min(9) } else { width }),
         };
-        if named.is_none() && table.header.is_some() {
-            warnings.push(format!("the header's names are unknown, so the columns were read as {ORDER}"));
+        if named.is_none() && (table.header.is_some() || width > 9) {
+            warnings.push(format!("no header names its {width} columns, so they were read as {ORDER}"));
         }
         Ok(Self { dialect, columns, camera_to_lidar: None })
     }

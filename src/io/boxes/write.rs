@@ -13,7 +13,7 @@ use crate::io::text::{Dialect, Separator};
 use crate::io::{Decimal, atomic, npy};
 
 impl BoxFile {
-    /// Writes `rows`, whole or not at all, in the format that the extension of `path` names: `csv`, `tsv`, `txt` or `npy`.
+    /// Writes `rows`, whole or not at all, as the extension of `path` says: `csv`, `tsv`, `txt` or `npy`.
     ///
     /// In the file's own format the rows stay as they were, except that a cell which a spreadsheet would run is marked
     /// as text. In another, the box's seven numbers come first. Returns warnings that name what the format cannot hold.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::Match;
 use crate::geom::clip::{for_each_iou, iou};
+use crate::memory;
 use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::BoxTree;
 
@@ -11,7 +12,7 @@ const ROWS_PER_TASK: usize = 64;
 
 pub fn matrix(a: &BoxList, b: &BoxList) -> Vec<f32> {
     let tree = BoxTree::new(b);
-    let mut matrix = vec![0.0; a.len() * b.len()];
+    let mut matrix = memory::zeroed(a.len() * b.len());
     let rows = matrix.par_chunks_mut(b.len()).enumerate().with_min_len(ROWS_PER_TASK);
     rows.for_each_init(Vec::new, |slots, (row, overlaps)| {
         for_each_near(a, row, &tree, slots, |column, iou| overlaps[column as usize] = iou);

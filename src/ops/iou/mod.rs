@@ -69,7 +69,7 @@ pub fn iou_matrix(device: &Device, a: &Boxes, b: &Boxes, options: &IouOptions) -
     }
     let Device::Cuda(gpu) = device else { return Ok(cpu::matrix(&a, &b)) };
     let (a, b) = (DeviceBoxes::upload(gpu, &a)?, DeviceBoxes::upload(gpu, &b)?);
-    let mut matrix = vec![0.0; a.count() * b.count()];
+    let mut matrix = memory::zeroed(a.count() * b.count());
     let rows_per_launch = CELLS_PER_LAUNCH.div_ceil(b.count());
     for (cells, first) in matrix.chunks_mut(rows_per_launch * b.count()).zip((0..).step_by(rows_per_launch)) {
         cuda::matrix(gpu, a.range(first..first + cells.len() / b.count()), b.all())?.all().copy_to(cells)?;
@@ -156,10 +156,10 @@ pub fn require_matrix_fits(rows: usize, columns: usize) -> Result<()> {
     memory::require(rows as u128 * columns as u128 * size_of::<f32>() as u128, &what, way_out)
 }
 
-/// The cost of [`iou_matrix`]. Touching the result's pages takes most of the time on either device.
+/// The cost of [`iou_matrix`]. Moving the result through memory takes most of the time on either device.
 pub fn matrix_cost(a: usize, b: usize) -> Cost {
     let (boxes, cells) = ((a + b) as f64, a as f64 * b as f64);
-    Cost { cpu_ms: boxes * 1e-3 + cells * 2e-6, gpu_ms: 0.05 + boxes * 1e-5 + cells * 2e-6 }
+    Cost { cpu_ms: boxes * 1.5e-3 + cells * 6e-7, gpu_ms: 0.05 + boxes * 1e-5 + cells * 1.2e-6 }
 }
 
 /// The cost of [`iou_aligned`].
@@ -170,7 +170,7 @@ pub fn aligned_cost(rows: usize) -> Cost {
 /// The cost of [`iou_best`], where a box overlaps about a hundred others, as a detector's proposals do.
 pub fn best_cost(a: usize, b: usize) -> Cost {
     let boxes = (a + b) as f64;
-    Cost { cpu_ms: boxes * 3e-4 + a as f64 * b.min(100) as f64 * 2e-5, gpu_ms: 0.2 + boxes * 1e-4 }
+    Cost { cpu_ms: boxes * 3e-4 + a as f64 * b.min(100) as f64 * 2.5e-5, gpu_ms: 0.2 + boxes * 1e-4 }
 }
 
 /// Runs every kernel on fixed boxes.

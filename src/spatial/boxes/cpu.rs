@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::BoxList;
 use crate::geom::{Bounds, Extent, Solid};
+use crate::memory;
 
 /// Children per node.
 const WIDTH: usize = 16;
@@ -102,8 +103,9 @@ impl BoxTree {
     /// A tree of only these `rows`.
     pub fn over(boxes: &BoxList, rows: Vec<u32>) -> Self {
         let rows = boxes.spatial_order(rows);
-        let solid = |&row: &u32| boxes.solid(row as usize);
-        let solids: Vec<Solid> = rows.par_iter().with_min_len(BOXES_PER_TASK).map(solid).collect();
+        let mut solids: Vec<Solid> = memory::zeroed(rows.len());
+        let slots = solids.par_iter_mut().zip(&rows).with_min_len(BOXES_PER_TASK);
+        slots.for_each(|(solid, &row)| *solid = boxes.solid(row as usize));
         let region = |(solid, &row): (&Solid, &u32)| boxes.region(solid, row as usize);
         let leaves = solids.par_chunks(WIDTH).zip(rows.par_chunks(WIDTH)).with_min_len(BOXES_PER_TASK / WIDTH);
         let leaves: Vec<Node> = leaves.map(|(solids, rows)| Node::of(solids.iter().zip(rows).map(region))).collect();
