@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::{count, counted};
-use super::frame::{CloudFiles, FileOptions, INDICES, Job, Kind, Output, Spec, Task, read_boxes, write_indices};
+use super::frame::{
+    CloudFiles, FileOptions, INDICES, Job, Kind, Output, Preview, Spec, Task, read_boxes, write_indices,
+};
 use crate::cloud::{Boxes, Cloud, Field, non_finite_warning};
 use crate::device::{Cost, Device};
 use crate::error::Result;
@@ -52,9 +54,8 @@ pub struct Crop {
     #[arg(long)]
     indices: bool,
 
-    /// Also draw the kept points over the others, to <output stem>.png
-    #[arg(long)]
-    preview: bool,
+    #[command(flatten)]
+    preview: Preview,
 
     #[command(flatten)]
     files: FileOptions,
@@ -86,7 +87,7 @@ impl Job for Crop {
         self.options().validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("cropped");
         let spec = if self.outside { spec } else { spec.adding(Field::new(OWNER, Vec::<i32>::new())) };
-        let spec = spec.beside(self.indices, INDICES).beside(self.preview, "png");
+        let spec = spec.beside(self.indices, INDICES).preview(&self.preview);
         Ok(spec.paired(Some(&self.boxes), Kind::Boxes).paired(self.calib.as_deref(), Kind::Camera))
     }
 
@@ -126,10 +127,8 @@ impl Job for Crop {
         if self.indices {
             write_indices(task, &rows)?;
         }
-        if self.preview {
-            let picture = preview::crop(&Device::Cpu, &task.name(), &cloud, &boxes, &cropped.owners, self.outside)?;
-            task.write_beside("png", |path| picture.save(path))?;
-        }
+        let draw = |name: &str| preview::crop(&Device::Cpu, name, &cloud, &boxes, &cropped.owners, self.outside);
+        self.preview.write(task, draw)?;
 
         task.set("points", cloud.len());
         task.set("kept", rows.len());

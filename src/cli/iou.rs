@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::{self, count, counted};
-use super::frame::{BoxInput, FileOptions, Job, Kind, Output, Spec, Task, Unnamed};
+use super::frame::{BoxInput, FileOptions, Job, Kind, Output, Preview, Spec, Task, Unnamed};
 use crate::cloud::{Boxes, Field, Scalar};
 use crate::device::{Cost, Device};
 use crate::error::Result;
@@ -48,9 +48,8 @@ pub struct Iou {
     #[arg(long)]
     per_label: bool,
 
-    /// Also draw A, colored by IoU, over B, to <output stem>.png
-    #[arg(long)]
-    preview: bool,
+    #[command(flatten)]
+    preview: Preview,
 
     #[command(flatten)]
     files: FileOptions,
@@ -81,7 +80,7 @@ impl Job for Iou {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Boxes, Output::OneOf(&["csv", "npy"]));
-        let spec = spec.suffix("iou").unnamed(Unnamed::Prints).beside(self.preview, "png");
+        let spec = spec.suffix("iou").unnamed(Unnamed::Prints).preview(&self.preview);
         Ok(spec.paired(Some(&self.second), Kind::Boxes).paired(self.boxes.calib.as_deref(), Kind::Camera))
     }
 
@@ -120,8 +119,7 @@ impl Job for Iou {
         let is_matrix = !self.aligned && !self.best;
         let (shape, width) = if is_matrix { (vec![a.len(), b.len()], b.len()) } else { (vec![a.len()], 1) };
         let largest = |row: usize| values[row * width..][..width].iter().copied().fold(0.0, f32::max);
-        let picture =
-            self.preview.then(|| preview::iou(&task.name(), &a, &b, &Vec::from_iter((0..a.len()).map(largest))));
+        let drawn: Vec<f32> = if self.preview.wanted { (0..a.len()).map(largest).collect() } else { Vec::new() };
         let overlapping = values.iter().filter(|&&iou| iou > 0.0).count();
 
         let rows = rows.map(|rows| Field::new("row", rows));
@@ -134,9 +132,7 @@ impl Job for Iou {
             Some(_) => task.write(|path| atomic::write(path, |out| write(out)))?,
             None => console::stream(write)?,
         }
-        if let Some(picture) = picture.transpose()? {
-            task.write_beside("png", |path| picture.save(path))?;
-        }
+        self.preview.write(task, |name| preview::iou(name, &a, &b, &drawn))?;
 
         task.set("boxes", a.len());
         task.set("other_boxes", b.len());

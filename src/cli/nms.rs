@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::{count, counted};
-use super::frame::{BoxInput, FileOptions, INDICES, Job, Kind, Output, Spec, Task, parse, write_indices};
+use super::frame::{BoxInput, FileOptions, INDICES, Job, Kind, Output, Preview, Spec, Task, parse, write_indices};
 use crate::device::{Cost, Device};
 use crate::error::Result;
 use crate::io::{BOX_EXTENSIONS, BoxFile};
@@ -54,9 +54,8 @@ pub struct Nms {
     #[arg(long)]
     indices: bool,
 
-    /// Also draw the kept boxes over the dropped ones, to <output stem>.png
-    #[arg(long)]
-    preview: bool,
+    #[command(flatten)]
+    preview: Preview,
 
     #[command(flatten)]
     files: FileOptions,
@@ -79,10 +78,7 @@ impl Job for Nms {
     fn spec(&self) -> Result<Spec<'_>> {
         self.options().validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Boxes, Output::LikeInput(BOX_EXTENSIONS)).suffix("kept");
-        Ok(spec
-            .beside(self.indices, INDICES)
-            .beside(self.preview, "png")
-            .paired(self.boxes.calib.as_deref(), Kind::Camera))
+        Ok(spec.beside(self.indices, INDICES).preview(&self.preview).paired(self.boxes.calib.as_deref(), Kind::Camera))
     }
 
     fn guess(&self, rows: usize, _: usize) -> Cost {
@@ -109,10 +105,7 @@ impl Job for Nms {
         if self.indices {
             write_indices(task, &kept)?;
         }
-        if self.preview {
-            let picture = preview::nms(&task.name(), file.boxes(), &kept)?;
-            task.write_beside("png", |path| picture.save(path))?;
-        }
+        self.preview.write(task, |name| preview::nms(name, file.boxes(), &kept))?;
         task.set("boxes", file.boxes().len());
         task.set("kept", kept.len());
         task.summarize(format!("kept {} of {}", count(kept.len()), counted(file.boxes().len(), "box")));
