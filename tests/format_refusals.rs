@@ -45,6 +45,7 @@ fn what_is_no_cloud_is_named() {
     assert_refused("a.ply", "", &["is empty"]);
     assert_refused("a.ply", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", &["git lfs pull"]);
     assert_refused("a.las", [7; 400], &["does not begin as a .las file"]);
+    assert_refused("a.txt", format!("Car{}\n", " 0.5".repeat(14)), &["KITTI label"]);
     assert_refused("a.dat", [7; 400], &["no known format", ".laz"]);
     assert_refused("a.txt", "Dear reader,\nthere are no points here.\n", &["no rows of numbers"]);
     assert_refused("a.pcd", "VERSION .7\nFIELDS a b\nPOINTS 1\nDATA ascii\n1 2\n", &["no x, y and z", "a, b"]);

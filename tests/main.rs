@@ -10,18 +10,18 @@ mod comparison;
 mod cuda_libraries;
 mod depth_images;
 mod device_sort;
-#[cfg(target_os = "linux")]
-mod gpu_failures;
-#[cfg(target_os = "linux")]
-mod gpu_setups;
-mod grouping;
-mod interpolation;
 mod format_dialects;
 mod format_meaning;
 mod format_mutations;
 mod format_refusals;
 mod format_round_trips;
 mod format_variants;
+#[cfg(target_os = "linux")]
+mod gpu_failures;
+#[cfg(target_os = "linux")]
+mod gpu_setups;
+mod grouping;
+mod interpolation;
 mod kernel_images;
 mod many_files;
 mod neighbor_commands;

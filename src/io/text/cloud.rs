@@ -19,6 +19,8 @@ use crate::io::{Columns, Format, ReadOptions, loss, respell};
 
 /// Coordinates from here on stay `f64` even if `f32` holds them, so that means and centers keep their millimeters.
 const MAP_COORDINATE: f64 = 65536.0;
+/// The cells in a row of a KITTI label file and of a result file. The first is a word.
+const KITTI_WIDTHS: [usize; 2] = [15, 16];
 
 pub fn read_cloud(
     source: &Source,
@@ -41,6 +43,10 @@ pub fn read_cloud(
     }
     let names = names(&preamble, options.columns.as_ref(), warnings)?;
     let schema = schema(&preamble, names.as_deref(), format, warnings);
+    if names.is_none() && matches!(schema.cells[..], [Cell::Skipped, ..]) && KITTI_WIDTHS.contains(&preamble.width) {
+        let way_out = "use it where boxes belong, with --calib; if it does hold points, name them with --columns";
+        return Err(Error::input("looks like a KITTI label file, not a cloud", way_out));
+    }
     let start = (head.len() - text.len() + preamble.start) as u64;
     let Body { mut fields, rows, counted, .. } = blocks::read(source, start, &schema, None)?;
     if let Some(declared) = preamble.count.map(|count| count.saturating_add(counted)) {
