@@ -25,6 +25,7 @@ use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Point;
 use crate::gpu::{Buffer, Gpu};
+use crate::parallel::awake;
 use crate::words::counted;
 
 /// Draws `cloud`, and `boxes` over it. Every device gives the same pixels.
@@ -42,12 +43,14 @@ use crate::words::counted;
 /// ```
 pub fn render(device: &Device, cloud: &Cloud, boxes: Option<&Boxes>, options: &RenderOptions) -> Result<Picture> {
     options.validate()?;
-    let positions = Positions::of(cloud);
-    if positions.finite() == 0 {
-        let cause = if cloud.is_empty() { "has no points" } else { "has no point with finite coordinates" };
-        return Err(Error::input(cause, "there is nothing to draw, so check what wrote it"));
-    }
-    compose(cloud, &positions, boxes, options)?.draw(device, &positions)
+    awake(cloud.len(), || {
+        let positions = Positions::of(cloud);
+        if positions.finite() == 0 {
+            let cause = if cloud.is_empty() { "has no points" } else { "has no point with finite coordinates" };
+            return Err(Error::input(cause, "there is nothing to draw, so check what wrote it"));
+        }
+        compose(cloud, &positions, boxes, options)?.draw(device, &positions)
+    })
 }
 
 /// [`render`] for valid options, with the cloud's positions on the GPU already as `points`.

@@ -10,6 +10,7 @@ use crate::cloud::{Cloud, Field};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Camera;
+use crate::parallel::awake;
 use crate::spatial::columns::Columns;
 use crate::{io, memory};
 
@@ -122,7 +123,7 @@ pub fn project(device: &Device, cloud: &Cloud, camera: &Camera, options: &Projec
     let size = camera.size();
     memory::require(8 * u128::from(size[0] * size[1]), "the depth image", "choose a smaller size")?;
     let depths = match device {
-        Device::Cpu => cpu::project(cloud, camera, options),
+        Device::Cpu => awake(cloud.len(), || cpu::project(cloud, camera, options)),
         Device::Cuda(gpu) => cuda::project(gpu, &Columns::upload(gpu, cloud)?, camera, options)?.download()?,
     };
     Ok(DepthImage { size, depths })

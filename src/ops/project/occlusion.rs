@@ -7,13 +7,13 @@ use super::Visibility;
 use crate::geom::{Camera, Pinhole};
 
 const LANES: usize = 8;
-const ROWS_PER_TASK: usize = 16;
+const ROWS_PER_TASK: usize = 8;
 
 /// Filters `nearest`, which is NaN where it is empty. The result is 0 there, and where a point is hemmed in.
 pub fn filter(nearest: &[f32], camera: &Camera, visibility: Visibility) -> Vec<f32> {
     let (width, level) = (camera.size()[0] as usize, Level::new());
     let mut depths = vec![0.0; nearest.len()];
-    depths.par_chunks_mut(width * ROWS_PER_TASK).enumerate().for_each(|(task, depths)| {
+    depths.par_chunks_mut(width * ROWS_PER_TASK).enumerate().with_max_len(1).for_each(|(task, depths)| {
         let band = Band::back_project(nearest, &camera.0, task * ROWS_PER_TASK, visibility.radius as usize);
         for (row, depths) in depths.chunks_exact_mut(width).enumerate() {
             dispatch!(level, simd => band.filter_row(simd, row, visibility.threshold, depths));

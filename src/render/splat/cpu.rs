@@ -1,4 +1,4 @@
-//! Splatting on the CPU. Each task draws and shades one band of rows, small enough to stay in cache.
+//! Splatting on the CPU. Each task draws and shades one tile, small enough to stay in cache.
 
 use fearless_simd::{Level, dispatch, f32x8, prelude::*, u32x8};
 use rayon::prelude::*;
@@ -9,71 +9,118 @@ use crate::memory;
 use crate::render::picture::Rgb;
 
 const LANES: usize = 8;
-const POINTS_PER_TASK: usize = 1 << 16;
+const LEAST_POINTS_PER_TASK: usize = 1 << 14;
 /// The depth where nothing is drawn. Being finite, it never makes a NaN.
 const FAR: f32 = f32::MAX;
 
 pub fn draw(points: &[Point], paint: &Paint, shot: &Shot) -> Vec<Rgb> {
-    let [width, height] = shot.size.map(|side| side as usize);
-    let margin = shot.rings[1].straight as usize;
-    let band_rows = (4 * margin).max(64);
-    let bands = (height * SUBPIXELS as usize).div_ceil(band_rows);
+    let tiling = Tiling::of(shot);
     let disk = |row: u32, point: Point| shot.disk(point, paint.dab(row as usize, point));
-
-    let sort_into_bands = |first: usize| {
-        let mut bins = vec![Vec::new(); bands];
-        for row in first as u32..(first + POINTS_PER_TASK).min(points.len()) as u32 {
-            let Some(Disk { rows: [top, bottom], .. }) = disk(row, points[row as usize]) else { continue };
-            let band = |row: i32| (row.max(0) as u32 / band_rows as u32).min(bands as u32 - 1) as usize;
-            bins[band(top - margin as i32)..=band(bottom + margin as i32)].iter_mut().for_each(|bin| bin.push(row));
+    let task_size = points.len().div_ceil(4 * rayon::current_num_threads()).max(LEAST_POINTS_PER_TASK);
+    let sort_into_tiles = |(task, points): (usize, &[Point])| {
+        let mut bins = vec![Vec::new(); tiling.len()];
+        for (row, &point) in ((task * task_size) as u32..).zip(points) {
+            if let Some(disk) = disk(row, point) {
+                tiling.for_each_reached(&disk, |tile| bins[tile].push(row));
+            }
         }
         bins
     };
-    let bins: Vec<_> = (0..points.len()).into_par_iter().step_by(POINTS_PER_TASK).map(sort_into_bands).collect();
+    let bins: Vec<_> = points.par_chunks(task_size).enumerate().with_max_len(1).map(sort_into_tiles).collect();
 
-    let level = Level::new();
-    let mut pixels = memory::zeroed(width * height);
-    let tasks = pixels.par_chunks_mut(width * band_rows / SUBPIXELS as usize).enumerate();
-    tasks.for_each_init(
-        || (Band::new(shot, band_rows, margin), Vec::new(), Vec::new()),
-        |(band, gathered, disks), (index, pixels)| {
-            band.clear(index * band_rows, shot.background);
-            for bins in &bins {
-                // A loop that only loads keeps many cache misses in flight.
-                gathered.clear();
-                gathered.extend(bins[index].iter().map(|&row| (row, points[row as usize])));
-                disks.clear();
-                disks.extend(gathered.iter().filter_map(|&(row, point)| disk(row, point)));
-                dispatch!(level, simd => band.draw(simd, disks));
+    let draw_tile = |index: usize| {
+        if bins.iter().all(|bins| bins[index].is_empty()) {
+            return None;
+        }
+        let (mut tile, mut gathered, mut disks) = (Tile::new(&tiling, index, shot.background), Vec::new(), Vec::new());
+        for rows in bins.iter().flat_map(|bins| bins[index].chunks(256)) {
+            // A loop that only loads keeps many cache misses in flight.
+            gathered.clear();
+            gathered.extend(rows.iter().map(|&row| (row, points[row as usize])));
+            disks.clear();
+            disks.extend(gathered.iter().filter_map(|&(row, point)| disk(row, point)));
+            dispatch!(Level::new(), simd => tile.draw(simd, &disks));
+        }
+        Some(dispatch!(Level::new(), simd => tile.resolve(simd, shot, tiling.pixels())))
+    };
+    let (width, [tile_width, tile_height]) = (shot.size[0] as usize, tiling.pixels());
+    let mut pixels = memory::zeroed(width * shot.size[1] as usize);
+    pixels.par_chunks_mut(width * tile_height).enumerate().with_max_len(1).for_each(|(strip, pixels)| {
+        let indices = strip * tiling.counts[0]..(strip + 1) * tiling.counts[0];
+        let tiles: Vec<_> = indices.into_par_iter().with_max_len(1).map(draw_tile).collect();
+        for (row, pixels) in pixels.chunks_exact_mut(width).enumerate() {
+            for (pixels, tile) in pixels.chunks_mut(tile_width).zip(&tiles) {
+                match tile {
+                    Some(tile) => pixels.copy_from_slice(&tile[row * tile_width..][..pixels.len()]),
+                    None => pixels.fill(shot.background.color),
+                }
             }
-            dispatch!(level, simd => band.resolve(simd, shot, pixels));
-        },
-    );
+        }
+    });
     pixels
 }
 
-/// Some rows of subpixels, with a margin all around for the neighbors that shade them.
-struct Band {
+/// How a picture is split into tiles, which are numbered row after row.
+struct Tiling {
+    /// The base-2 logarithms of a tile's width and height in subpixels.
+    shifts: [u32; 2],
+    counts: [usize; 2],
+    /// How far beyond a tile lie the neighbors that shade it.
+    margin: i32,
+}
+
+impl Tiling {
+    fn of(shot: &Shot) -> Self {
+        let margin = shot.rings[1].straight;
+        let shift = (8 * margin as u32).next_power_of_two().ilog2().max(7);
+        let shifts = [shift + 1, shift];
+        let counts = [0, 1].map(|axis| (shot.size[axis] * SUBPIXELS).div_ceil(1 << shifts[axis]) as usize);
+        Self { shifts, counts, margin }
+    }
+
+    fn len(&self) -> usize {
+        self.counts[0] * self.counts[1]
+    }
+
+    /// A tile's width and height in pixels.
+    fn pixels(&self) -> [usize; 2] {
+        self.shifts.map(|shift| (1 << shift) / SUBPIXELS as usize)
+    }
+
+    /// Visits the tiles that `disk` may cover or shade.
+    #[inline]
+    fn for_each_reached(&self, disk: &Disk, mut visit: impl FnMut(usize)) {
+        let span = |[first, last]: [i32; 2], axis: usize| {
+            let tile = |at: i32| (at.max(0) >> self.shifts[axis]) as usize;
+            tile(first - self.margin)..(tile(last + self.margin) + 1).min(self.counts[axis])
+        };
+        for row in span(disk.rows, 1) {
+            span(disk.columns, 0).for_each(|column| visit(row * self.counts[0] + column));
+        }
+    }
+}
+
+/// The subpixels of one tile and its margin.
+struct Tile {
     depths: Vec<f32>,
     dabs: Vec<u32>,
     stride: usize,
     margin: usize,
-    /// The first and last row of the picture that are held, margins included.
+    /// The first and the last of the picture's that are held.
+    columns: [i32; 2],
     rows: [i32; 2],
 }
 
-impl Band {
-    fn new(shot: &Shot, rows: usize, margin: usize) -> Self {
-        let stride = (shot.size[0] * SUBPIXELS) as usize + 2 * margin + LANES;
-        let samples = stride * (rows + 2 * margin);
-        Self { depths: vec![0.0; samples], dabs: vec![0; samples], stride, margin, rows: [0; 2] }
-    }
-
-    fn clear(&mut self, first_row: usize, background: Dab) {
-        let top = first_row as i32 - self.margin as i32;
-        self.rows = [top, top + (self.depths.len() / self.stride) as i32 - 1];
-        self.depths.fill(FAR);
-        self.dabs.fill(bytemuck::cast(background));
+impl Tile {
+    fn new(tiling: &Tiling, index: usize, background: Dab) -> Self {
+        let Tiling { shifts, counts, margin } = *tiling;
+        let span =
+            |place: usize, shift: u32| [((place as i32) << shift) - margin, ((place as i32 + 1) << shift) + margin - 1];
+        let (columns, rows) = (span(index % counts[0], shifts[0]), span(index / counts[0], shifts[1]));
+        let stride = (columns[1] - columns[0]) as usize + LANES;
+        let samples = stride * (rows[1] - rows[0] + 1) as usize;
+        let (depths, dabs) = (vec![FAR; samples], vec![bytemuck::cast(background); samples]);
+        Self { depths, dabs, stride, margin: margin as usize, columns, rows }
     }
 
     /// Disks come in the order of their rows, so a strict test leaves a tie to the lowest.
@@ -83,7 +130,9 @@ impl Band {
         for disk in disks {
             let dab = u32x8::splat(simd, bytemuck::cast(disk.dab));
             let (radius_squared, curve) = (disk.radius * disk.radius, 0.5 / disk.radius);
-            for column in (disk.columns[0]..disk.columns[1] + 1).step_by(LANES) {
+            for column in
+                (disk.columns[0].max(self.columns[0])..disk.columns[1].min(self.columns[1]) + 1).step_by(LANES)
+            {
                 let x = centers + column as f32;
                 let in_picture = x.simd_lt((disk.columns[1] + 1) as f32);
                 let dx = x - disk.x;
@@ -91,7 +140,7 @@ impl Band {
                     let dy = (row as f32 + 0.5) - disk.y;
                     let distance_squared = dx * dx + dy * dy;
                     let depth = distance_squared * curve + disk.depth;
-                    let at = (row - self.rows[0]) as usize * self.stride + self.margin + column as usize;
+                    let at = (row - self.rows[0]) as usize * self.stride + (column - self.columns[0]) as usize;
                     let (depths, dabs) = (&mut self.depths[at..at + LANES], &mut self.dabs[at..at + LANES]);
                     let old = f32x8::from_slice(simd, depths);
                     let depth = (in_picture & distance_squared.simd_le(radius_squared)).select(depth, far);
@@ -103,11 +152,12 @@ impl Band {
         }
     }
 
-    /// Shades the subpixels and averages them into `pixels`.
+    /// Shades the subpixels and averages them into pixels.
     #[inline(always)]
-    fn resolve<S: Simd>(&self, simd: S, shot: &Shot, pixels: &mut [Rgb]) {
-        for (row, pixels) in pixels.chunks_exact_mut(shot.size[0] as usize).enumerate() {
-            for (group, pixels) in pixels.chunks_mut(LANES / 2).enumerate() {
+    fn resolve<S: Simd>(&self, simd: S, shot: &Shot, [width, height]: [usize; 2]) -> Vec<Rgb> {
+        let mut pixels = vec![[0; 3]; width * height];
+        for (row, pixels) in pixels.chunks_exact_mut(width).enumerate() {
+            for (group, pixels) in pixels.chunks_exact_mut(LANES / 2).enumerate() {
                 let first = (self.margin + 2 * row) * self.stride + self.margin + group * LANES;
                 let mut sums = [u32x8::splat(simd, 0); 3];
                 for at in [first, first + self.stride] {
@@ -124,6 +174,7 @@ impl Band {
                 }
             }
         }
+        pixels
     }
 
     /// The light on eight samples, in 256ths: a lamp at the upper left, less eye-dome shadows.

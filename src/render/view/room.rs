@@ -97,7 +97,7 @@ impl<'a> Room<'a> {
 
 /// The level direction that gives the smallest rectangle around the points, to a quarter of a degree.
 fn wall_direction(points: &[Vector], [x, y, _]: [Vector; 3]) -> Vector {
-    let plan: Vec<[f64; 2]> = points.iter().step_by(8).map(|point| [point.dot(&x), point.dot(&y)]).collect();
+    let plan: Vec<[f64; 2]> = points.iter().step_by(4).map(|point| [point.dot(&x), point.dot(&y)]).collect();
     let area = |degrees: f64| {
         let (sin, cos) = libm::sincos(degrees.to_radians());
         let [west, east] = extremes(plan.iter().map(|[x, y]| x * cos + y * sin));

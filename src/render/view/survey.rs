@@ -1,4 +1,4 @@
-//! What a few thousand of a cloud's points say about the whole: where its bulk lies and how dense it is.
+//! What two thousand of a cloud's points say about the whole: where its bulk lies and how dense it is.
 
 use nalgebra::Vector3;
 
@@ -7,7 +7,7 @@ use crate::geom::{Point, is_finite};
 
 pub type Vector = Vector3<f64>;
 
-const SAMPLES: usize = 4096;
+const SAMPLES: usize = 2048;
 
 /// An even sample of the bulk of a cloud.
 #[derive(Clone)]
@@ -80,7 +80,7 @@ impl Survey {
     }
 }
 
-/// Up to a few thousand rows below `rows`, ascending. Each is jittered, so that no pattern in a file can alias.
+/// Up to [`SAMPLES`] rows below `rows`, ascending. Each is jittered, so that no pattern in a file can alias.
 pub fn spread_rows(rows: usize) -> impl Iterator<Item = usize> {
     let (rows, count) = (rows as u64, rows.min(SAMPLES) as u64);
     (0..count).map(move |index| {
