@@ -164,6 +164,8 @@ fn mutated_libraries_never_panic() {
                 Err(error) => assert!(error.path().unwrap().starts_with(scratch.path(name)), "{error}"),
             }
         }
+        // Some file systems flush a file that is written over, which is far slower than making a new one.
+        fs::remove_file(scratch.path(name)).unwrap();
     });
 }
 
