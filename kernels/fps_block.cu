@@ -26,102 +26,100 @@ __device__ void append_remaining(const Point* points, const Job& job, u32* picks
     }
 }
 
-constexpr int OWNED = 16;
+constexpr u32 OWNED = 16, CANDIDATES = 128, HELD = CANDIDATES / 32;
 
-struct Farthest {
-    u32 gap_bits, row;
-    __device__ Farthest unless_beaten_by(Farthest later) const { return later.gap_bits > gap_bits ? later : *this; }
-    __device__ Farthest of_warp() const {
-        u32 largest = warp_max(gap_bits);
-        return {largest, warp_min(gap_bits == largest ? row : NO_ROW)};
+// The best point of one group of threads. The tag is its row above its place among the candidates.
+struct __align__(16) Candidate {
+    Point point;
+    u32 tag;
+};
+
+// The largest gap among some points, the lowest tag that has it, and the largest gap among the rest. Gaps are bits.
+struct Leader {
+    u32 gap, tag, runner_up;
+
+    __device__ Leader with(Leader other) const {
+        bool behind = other.gap > gap || (other.gap == gap && other.tag < tag);
+        return {max(gap, other.gap), behind ? other.tag : tag, max(max(runner_up, other.runner_up), min(gap, other.gap))};
     }
 };
 
-// Up to 2,048 points. With one warp for each scheduler nothing hides latency, so the points are also in shared memory
-// and every thread compares the four warps' bests by itself.
-struct FourWarps {
-    static constexpr u32 THREADS = 128;
-    __device__ static float4* staged() {
-        __shared__ float4 points[THREADS * OWNED];
-        return points;
+// A warp's copy of all candidates, HELD to a lane.
+struct Shortlist {
+    Candidate candidates[HELD];
+    float gaps[HELD];
+
+    __device__ void lower(Point pick) {
+        for (u32 i = 0; i < HELD; i++) gaps[i] = fminf(gaps[i], distance_squared(candidates[i].point, pick));
     }
-    __device__ static void stage(const Point* points, u32 n) {
-#pragma unroll
-        for (u32 row = threadIdx.x; row < THREADS * OWNED; row += THREADS) {
-            Point p = points[min(row, n - 1)];
-            staged()[row] = make_float4(p.x, p.y, p.z, 0);
-        }
-        __syncthreads();
-    }
-    __device__ static Point point(const Point*, u32 row) {
-        float4 p = staged()[row];
-        return {p.x, p.y, p.z};
-    }
-    __device__ static Farthest best(const Farthest* warps) {
-        return warps[0].unless_beaten_by(warps[1]).unless_beaten_by(warps[2].unless_beaten_by(warps[3]));
+    __device__ Leader leader() const {
+        u32 gap = warp_max(__float_as_uint(fmaxf(fmaxf(gaps[0], gaps[1]), fmaxf(gaps[2], gaps[3])))), tag = ~0u;
+        for (u32 i = 0; i < HELD; i++) tag = min(tag, __float_as_uint(gaps[i]) == gap ? candidates[i].tag : ~0u);
+        return {gap, warp_min(tag), 0};
     }
 };
 
-// Up to 8,192 points.
-struct ManyWarps {
-    static constexpr u32 THREADS = 512;
-    __device__ static void stage(const Point*, u32) {}
-    __device__ static Point point(const Point* points, u32 row) { return points[row]; }
-    __device__ static Farthest best(const Farthest* warps) { return warps[min(lane_id(), (blockDim.x >> 5) - 1)].of_warp(); }
-};
-
-// A thread holds OWNED consecutive points and their gaps in registers.
-// A pick costs one barrier: the warps' bests alternate between two shared arrays.
-template <class Block>
-__device__ void sample_block(const Point* __restrict__ points, const Job* __restrict__ jobs, u32* picks, u32* counts) {
-    __shared__ __align__(16) Farthest bests[2][Block::THREADS / 32];
+// A block of 128, 256 or 512 threads owns a cloud, and a thread holds OWNED of its points and their gaps in registers.
+//
+// A reduction over the block takes longer than a pick's arithmetic, so one is made to last for many picks. The threads
+// form 128 groups, and each puts forward its best point. Every warp then samples those candidates by itself, which is
+// exact as long as their largest gap exceeds every gap that was not put forward.
+extern "C" __global__ void __launch_bounds__(512) fps_block(
+    const Point* __restrict__ points, const Job* __restrict__ jobs, u32* picks, u32* counts) {
+    // Two of each, used in turn, so that one barrier is enough.
+    __shared__ Candidate candidates[2][CANDIDATES];
+    __shared__ u32 candidate_gaps[2][CANDIDATES], other_gaps[2][CANDIDATES];
     const Job job = jobs[blockIdx.x];
     points += job.first, picks += job.first_pick;
-    Block::stage(points, job.n);
     Point own[OWNED];
-    float gap[OWNED];
+    float gaps[OWNED];
 #pragma unroll
-    for (int i = 0; i < OWNED; i++) {
-        u32 row = threadIdx.x * OWNED + i;
-        own[i] = Block::point(points, min(row, job.n - 1));
-        gap[i] = row < job.n && is_finite(own[i]) ? infinity() : 0.0f;
+    for (u32 i = 0; i < OWNED; i++) {
+        u32 row = i * blockDim.x + threadIdx.x;
+        own[i] = points[min(row, job.n - 1)];
+        gaps[i] = row < job.n && is_finite(own[i]) ? distance_squared(own[i], points[job.start]) : 0.0f;
     }
-    u32 row = job.start, count = 0, floor = __float_as_uint(fmaxf(job.spacing_squared, 0.0f));
-    while (true) {
-        Point pick = Block::point(points, row);
-        if (threadIdx.x == 0) picks[count] = row;
-        if (++count == job.wanted) break;
-        float best[OWNED];
-        u32 place[OWNED];
+    if (threadIdx.x == 0) picks[0] = job.start;
+    const u32 group_size = blockDim.x / CANDIDATES, group = threadIdx.x / group_size;
+    const u32 floor = __float_as_uint(fmaxf(job.spacing_squared, 0.0f));
+    u32 count = 1;
+    for (u32 turn = 0; count < job.wanted; turn ^= 1) {
+        Leader best = {__float_as_uint(gaps[0]), 0, 0};
 #pragma unroll
-        for (int i = 0; i < OWNED; i++) best[i] = gap[i] = fminf(gap[i], distance_squared(own[i], pick)), place[i] = i;
-#pragma unroll
-        for (int step = 1; step < OWNED; step *= 2) {
-#pragma unroll
-            for (int i = 0; i < OWNED; i += 2 * step) {
-                place[i] = best[i + step] > best[i] ? place[i + step] : place[i];
-                best[i] = fmaxf(best[i], best[i + step]);
-            }
+        for (u32 i = 1; i < OWNED; i++) best = best.with({__float_as_uint(gaps[i]), i, 0});
+        best.tag = best.tag * blockDim.x + threadIdx.x;
+        for (u32 step = 1; step < group_size; step *= 2) {
+            best = best.with({__shfl_xor_sync(ALL_LANES, best.gap, step), __shfl_xor_sync(ALL_LANES, best.tag, step),
+                              __shfl_xor_sync(ALL_LANES, best.runner_up, step)});
         }
-        Farthest farthest = Farthest{__float_as_uint(best[0]), threadIdx.x * OWNED + place[0]}.of_warp();
-        Farthest* warps = bests[count & 1];
-        if (lane_id() == 0) warps[threadIdx.x >> 5] = farthest;
+        if (threadIdx.x == group * group_size) {
+            candidates[turn][group] = {points[min(best.tag, job.n - 1)], best.tag * CANDIDATES + group};
+            candidate_gaps[turn][group] = best.gap, other_gaps[turn][group] = best.runner_up;
+        }
         __syncthreads();
-        farthest = Block::best(warps);
-        row = farthest.row;
-        if (farthest.gap_bits <= floor) break;
+
+        Shortlist shortlist;
+        u32 others = floor;
+        for (u32 i = 0; i < HELD; i++) {
+            shortlist.candidates[i] = candidates[turn][32 * i + lane_id()];
+            shortlist.gaps[i] = __uint_as_float(candidate_gaps[turn][32 * i + lane_id()]);
+            others = max(others, other_gaps[turn][32 * i + lane_id()]);
+        }
+        others = warp_max(others);
+        Leader next = shortlist.leader();
+        if (next.gap <= floor) break;
+        do {
+            Point pick = candidates[turn][next.tag % CANDIDATES].point;
+            if (threadIdx.x == 0) picks[count] = next.tag / CANDIDATES;
+            shortlist.lower(pick);
+            next = shortlist.leader();
+#pragma unroll
+            for (u32 i = 0; i < OWNED; i++) gaps[i] = fminf(gaps[i], distance_squared(own[i], pick));
+        } while (++count < job.wanted && next.gap > others);
     }
     if (count < job.wanted && job.spacing_squared < 0) {
-        append_remaining<Block::THREADS * OWNED>(points, job, picks, count);
+        append_remaining<512 * OWNED>(points, job, picks, count);
         count = job.wanted;
     }
     if (threadIdx.x == 0) counts[job.cloud] = count;
-}
-
-extern "C" __global__ void __launch_bounds__(128) fps_block_2k(const Point* points, const Job* jobs, u32* picks, u32* counts) {
-    sample_block<FourWarps>(points, jobs, picks, counts);
-}
-
-extern "C" __global__ void __launch_bounds__(512) fps_block_8k(const Point* points, const Job* jobs, u32* picks, u32* counts) {
-    sample_block<ManyWarps>(points, jobs, picks, counts);
 }

@@ -12,7 +12,13 @@ struct Progress {
     u32 recorded;     // Picks after the start, in no order.
     u32 round_start;  // The first of them from this round.
     u32 settled;      // Those whose key exceeds every remaining key.
-    u32 finished, arrivals, unused;
+    u32 finished, arrivals;
+};
+
+// These change the speed, never the picks.
+struct Tuning {
+    float early_share, late_share;  // Of the largest gap, that a candidate needs before and after enough are recorded.
+    u32 items_per_thread, unused;   // See `lower`.
 };
 
 struct Sampler {
@@ -26,7 +32,7 @@ struct Sampler {
     Progress* progress;
     u32 wanted;      // Picks after the start.
     int floor;       // No gap up to this one wins.
-    float early_share, late_share;  // Of the largest gap, which a candidate needs before and after `wanted` are recorded.
+    Tuning tuning;
 };
 
 __device__ inline u64 key_of(int gap, u32 row) { return pack(gap, ~row); }
@@ -104,9 +110,10 @@ __device__ inline void refresh(const Sampler& s) {
                 s.keys[leaf] = key = gap ? key_of(gap, best.row) : 0;
                 s.changed[leaf] = 0;
             }
+            // This spares most candidates their search, which matters only if they outnumber the warps.
             bool beaten = false;
 #pragma unroll 8
-            for (u32 lane = 0; lane < 32; lane++) {
+            for (u32 lane = 0; lane < (tree.counts[0] > warp_count() ? 32 : 0); lane++) {
                 bool near = distance_squared(best.point, shuffle(best.point, lane)) < gap_of(key);
                 beaten |= (__shfl_sync(ALL_LANES, key, lane) > key) & near;
             }
@@ -135,24 +142,26 @@ struct RivalSearch {
     }
 };
 
-__device__ inline u64 largest_key(const Sampler& s) {
+// A lane's key from the last level. The largest of them is the largest of all.
+__device__ inline u64 root_child_key(const Sampler& s) {
     u32 first = 0, count = 0;
 #pragma unroll
     for (u32 level = 1; level < MAX_LEVELS; level++) {
         if (level < s.tree.levels) first = s.tree.starts[level], count = s.tree.counts[level];
     }
-    return warp_max(s.keys[first + min(lane_id(), count - 1)]);
+    return s.keys[first + min(lane_id(), count - 1)];
 }
 
 // A lane owns a leaf, whose best point may be a candidate; the warp tries its candidates in turn.
 __device__ inline void elect(const Sampler& s) {
     u32 earlier = s.progress->round_start;
-    u64 largest = largest_key(s);
-    float threshold = gap_of(largest) * (earlier < s.wanted ? s.early_share : s.late_share);
+    float share = earlier < s.wanted ? s.tuning.early_share : s.tuning.late_share;
+    u64 top_key = root_child_key(s);
     for (u32 first = spread_warp(); first < s.tree.counts[0]; first += thread_count()) {
         u32 leaf = first + lane_id() * warp_count();
         u64 key = leaf < s.tree.counts[0] ? s.keys[leaf] : 0;
         Slot best = leaf < s.tree.counts[0] ? s.bests[leaf] : no_slot();
+        float threshold = __uint_as_float(warp_max(high_half(top_key))) * share;
         bool candidate = (int)high_half(key) > s.floor && gap_of(key) >= threshold && best.row != NO_ROW;
         u32 won = 0;
         for (u32 candidates = __ballot_sync(ALL_LANES, candidate); candidates;) {
@@ -166,6 +175,7 @@ __device__ inline void elect(const Sampler& s) {
         if (won >> lane_id() & 1) s.recorded[place] = key, s.winners[place - earlier] = best;
     }
     if (earlier < s.wanted) return;
+    u64 largest = warp_max(top_key);
     u32 settled = 0;
     for (u32 i = thread_id(); i < earlier; i += thread_count()) settled += s.recorded[i] > largest;
     settled = warp_sum(settled);
@@ -204,7 +214,7 @@ __device__ inline bool lower(const Sampler& s) {
     for (int level = MAX_LEVELS - 1; level >= 0; level--) {
         if (level >= tree.levels) continue;
         total = max(total, tree.starts[level + 1]);
-        if ((u64)winners * tree.counts[level] > 4 * thread_count()) continue;
+        if ((u64)winners * tree.counts[level] > s.tuning.items_per_thread * thread_count()) continue;
         top = level, entries = tree.counts[level], first_entry = tree.starts[level];
     }
     for (u32 entry = tree.starts[2] + thread_id(); entry < total; entry += thread_count()) s.keys[entry] = 0;

@@ -1,7 +1,7 @@
 //! Refinements of rayon for operators made of many short parallel steps.
 
 use std::cell::Cell;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -52,7 +52,7 @@ pub fn for_each_in_place<T: Send>(items: impl ExactSizeIterator<Item = T>, work:
     let size = |share: usize| (share + 1) * len / threads - share * len / threads;
     let shares: Vec<_> =
         (0..threads).map(|share| Share(Mutex::new(items.by_ref().take(size(share)).collect()))).collect();
-    let next = |share: &Share<T>| share.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    let next = |share: &Share<T>| lock(&share.0).pop();
     (0..threads).into_par_iter().with_max_len(1).for_each(|_| {
         let own = rayon::current_thread_index().unwrap_or(0);
         for share in shares.iter().cycle().skip(own).take(threads) {
@@ -62,10 +62,16 @@ pub fn for_each_in_place<T: Send>(items: impl ExactSizeIterator<Item = T>, work:
 }
 
 /// Joins `parts`, each copied by one thread.
-pub fn concat<T: bytemuck::Pod + Send + Sync>(parts: &[Vec<T>]) -> Vec<T> {
-    let mut joined = crate::memory::zeroed(parts.iter().map(Vec::len).sum());
+pub fn concat<T: bytemuck::Pod + Send + Sync>(parts: &[impl AsRef<[T]> + Sync]) -> Vec<T> {
+    let parts: Vec<_> = parts.iter().map(AsRef::as_ref).collect();
+    let mut joined = crate::memory::zeroed(parts.iter().map(|part| part.len()).sum());
     let mut rest = &mut joined[..];
     let places: Vec<_> = parts.iter().filter_map(|part| rest.split_off_mut(..part.len())).collect();
     places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(part));
     joined
+}
+
+/// Locks `mutex`, even if a thread panicked while holding it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

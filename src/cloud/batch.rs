@@ -37,7 +37,10 @@ impl<'a> Batch<'a> {
             offsets.push(offsets[offsets.len() - 1] + cloud.as_ref().len());
         }
         require_row_limit(offsets[clouds.len()] as u64)?;
-        Ok(Self { points: clouds.iter().map(AsRef::as_ref).collect::<Vec<_>>().concat().into(), offsets })
+        Ok(Self {
+            points: crate::parallel::concat(&clouds.iter().map(AsRef::as_ref).collect::<Vec<_>>()).into(),
+            offsets,
+        })
     }
 
     /// The number of clouds.

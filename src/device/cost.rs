@@ -4,7 +4,7 @@ use std::iter::Sum;
 use std::ops::{Add, Mul};
 
 /// Starting the driver and a context, and tearing them down at exit.
-pub const GPU_START_MS: f64 = 300.0;
+pub const GPU_START_MS: f64 = 260.0;
 /// The share of an operator's time that more threads do not shorten.
 const SERIAL_SHARE: f64 = 0.06;
 /// Copies between pageable memory and the device.

@@ -16,7 +16,11 @@ pub fn count_finite(points: &[Point]) -> usize {
 }
 
 pub fn finite_rows(points: &[Point]) -> Vec<u32> {
-    (0..points.len() as u32).filter(|&row| is_finite(points[row as usize])).collect()
+    let rows = (0..points.len() as u32).into_par_iter().with_min_len(1 << 15);
+    match count_finite(points) == points.len() {
+        true => rows.collect(),
+        false => rows.filter(|&row| is_finite(points[row as usize])).collect(),
+    }
 }
 
 /// Squared distance, with the order of operations that every device must repeat.

@@ -9,7 +9,7 @@ mod launch;
 mod pool;
 mod sort;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fmt, ptr};
 
 pub use buffer::{Buffer, Slice};
@@ -22,6 +22,7 @@ pub use info::{GpuInfo, Limits};
 pub use launch::{Argument, Grid, KernelTime};
 
 use crate::error::Result;
+use crate::parallel::lock;
 
 /// An open GPU: a context, a stream, the kernels loaded so far, and memory kept for reuse.
 ///
@@ -137,8 +138,4 @@ pub unsafe fn shorten_start_up() {
             unsafe { std::env::set_var(name, value) };
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

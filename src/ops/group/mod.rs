@@ -14,7 +14,7 @@ use crate::device::{Cost, Device};
 use crate::error::Result;
 use crate::geom::{Point, finite_rows};
 use crate::memory;
-use crate::parallel::awake;
+use crate::parallel::{awake, concat};
 
 /// Where the groups are. `T` is a cloud's points, or a [`Batch`].
 #[derive(Clone, Copy, Debug)]
@@ -161,12 +161,15 @@ impl Job<'_> {
         let points = self.batch.cloud(cloud);
         let rows = match self.centers {
             Centers::Given(given) => {
-                return (given.cloud(cloud).to_vec(), vec![crate::spatial::NO_ROW; given.span(cloud).len()]);
+                return (
+                    concat(&given.cloud(cloud).chunks(1 << 16).collect::<Vec<_>>()),
+                    vec![crate::spatial::NO_ROW; given.span(cloud).len()],
+                );
             }
             Centers::Sampled(_) => picks,
             Centers::All => finite_rows(points),
         };
-        (rows.iter().map(|&row| points[row as usize]).collect(), rows)
+        (rows.par_iter().with_min_len(1 << 14).map(|&row| points[row as usize]).collect(), rows)
     }
 }
 

@@ -12,8 +12,10 @@ static ROUNDS: Module = module!("fps_rounds");
 
 /// The most points that one block holds in registers.
 const BLOCK_POINTS: usize = 8192;
-/// Rounds take as long as a block does for this many picks, and clouds take turns at them.
-const PICKS_WORTH_ROUNDS: usize = 1600;
+/// A pick by a block takes as long as passing over its points and this many more.
+const PICK_OVERHEAD: usize = 2500;
+/// A block passes over this many points in the time that rounds take. Clouds take turns at rounds, but not at blocks.
+const POINTS_WORTH_ROUNDS: usize = 13_000_000;
 
 /// Each cloud's picks, still on the device.
 pub struct Picks {
@@ -40,10 +42,11 @@ pub fn farthest(clouds: &Clouds, plans: &[Plan]) -> Result<Picks> {
     let gpu = clouds.gpu;
     let picks = Picks { rows: gpu.alloc(offsets[plans.len()])?, counts: gpu.alloc(plans.len())?, offsets };
     let is_small = |cloud: usize| clouds.span(cloud).len() <= BLOCK_POINTS;
-    let block_picks = PICKS_WORTH_ROUNDS * (0..plans.len()).filter(|&cloud| is_small(cloud)).count();
-    let (by_block, by_rounds): (Vec<_>, Vec<_>) = (0..plans.len())
-        .filter(|&cloud| plans[cloud].count > 0)
-        .partition(|&cloud| is_small(cloud) && plans[cloud].count <= block_picks);
+    let budget = POINTS_WORTH_ROUNDS * (0..plans.len()).filter(|&cloud| is_small(cloud)).count();
+    let (by_block, by_rounds): (Vec<_>, Vec<_>) =
+        (0..plans.len()).filter(|&cloud| plans[cloud].count > 0).partition(|&cloud| {
+            is_small(cloud) && plans[cloud].count * (clouds.span(cloud).len() + PICK_OVERHEAD) <= budget
+        });
     sample_by_blocks(clouds, plans, &by_block, &picks)?;
     by_rounds.into_iter().try_for_each(|cloud| sample_by_rounds(clouds, cloud, plans[cloud], &picks))?;
     Ok(picks)
@@ -74,12 +77,10 @@ fn sample_by_blocks(clouds: &Clouds, plans: &[Plan], chosen: &[usize], picks: &P
     };
     let jobs: Vec<_> = chosen.iter().map(job).collect();
     let Some(largest) = jobs.iter().map(|job| job.n).max() else { return Ok(()) };
-    let (kernel, threads) =
-        if largest <= 2048 { ("fps_block_2k", 128) } else { ("fps_block_8k", largest.div_ceil(16)) };
-    let grid = Grid::new(jobs.len(), threads.next_multiple_of(32));
+    let grid = Grid::new(jobs.len(), largest.div_ceil(16).next_power_of_two().max(128));
     let jobs = clouds.gpu.upload(&jobs)?;
     // SAFETY: each job lies within the points and the picks, and the block's threads own all of its points.
-    unsafe { clouds.gpu.launch(&BLOCK, kernel, grid, &[&clouds.points, &jobs, &picks.rows, &picks.counts]) }
+    unsafe { clouds.gpu.launch(&BLOCK, "fps_block", grid, &[&clouds.points, &jobs, &picks.rows, &picks.counts]) }
 }
 
 /// `Progress` in `kernels/fps_rounds.cu`.
@@ -91,7 +92,6 @@ struct Progress {
     settled: u32,
     finished: u32,
     arrivals: u32,
-    unused: u32,
 }
 
 /// `Sampler` in `kernels/fps_rounds.cu`.
@@ -108,8 +108,27 @@ struct Sampler {
     progress: u64,
     wanted: u32,
     floor: u32,
+    tuning: Tuning,
+}
+
+/// `Tuning` in `kernels/fps_rounds.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Tuning {
     early_share: f32,
     late_share: f32,
+    items_per_thread: u32,
+    unused: u32,
+}
+
+impl Tuning {
+    /// Low shares save rounds but waste searches, which cost nothing while there is a warp for every leaf.
+    fn for_leaves(gpu: &Gpu, leaves: usize) -> Self {
+        match leaves <= 32 * gpu.limits().multiprocessors as usize {
+            true => Self { early_share: 0.05, late_share: 0.25, items_per_thread: 1, unused: 0 },
+            false => Self { early_share: 0.3, late_share: 0.8, items_per_thread: 4, unused: 0 },
+        }
+    }
 }
 
 fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) -> Result<()> {
@@ -119,9 +138,6 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
     let (bests, winners) = (gpu.alloc::<[f32; 4]>(leaves)?, gpu.alloc::<[f32; 4]>(leaves)?);
     let (keys, progress) = (gpu.zeros::<u64>(tree.starts[tree.levels as usize] as usize)?, gpu.zeros::<Progress>(1)?);
     let recorded = gpu.alloc::<u64>(points.len())?;
-    // Low shares save rounds but waste searches, which cost nothing while there are more warps than leaves.
-    let (early_share, late_share) =
-        if leaves <= 32 * gpu.limits().multiprocessors as usize { (0.05, 0.25) } else { (0.3, 0.8) };
     let sampler = Sampler {
         tree,
         gaps: gaps.address(),
@@ -133,8 +149,7 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
         progress: progress.address(),
         wanted: plan.count as u32 - 1,
         floor: plan.floor().to_bits(),
-        early_share,
-        late_share,
+        tuning: Tuning::for_leaves(gpu, leaves),
     };
     let each_slot = Grid::warps(leaves, 256);
     // SAFETY: the sampler's arrays are sized as its kernels' comments say, and live until the end of this function.
@@ -159,8 +174,8 @@ fn sample_by_rounds(clouds: &Clouds, cloud: usize, plan: Plan, picks: &Picks) ->
 unsafe fn run_rounds(gpu: &Gpu, sampler: &Sampler, progress: &Buffer<Progress>) -> Result<u32> {
     let (limits, leaves) = (gpu.limits(), sampler.tree.counts[0]);
     if limits.cooperative {
-        // Several warps for each leaf if there is room, and one block for each multiprocessor: barriers cost by the block.
-        let warps = 8 * leaves;
+        // Two warps for each leaf if there is room, and one block for each multiprocessor: barriers cost by the block.
+        let warps = 2 * leaves;
         let threads = 32 * warps.div_ceil(limits.multiprocessors).clamp(4, 32);
         let grid = Grid::warps(warps as usize, threads).at_most(limits.multiprocessors as usize);
         // SAFETY: passed on to the caller.

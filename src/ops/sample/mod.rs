@@ -187,16 +187,17 @@ pub fn cost(points: usize, options: &SampleOptions) -> Cost {
     match options.method {
         Method::Random(_) => Cost::default(),
         Method::Farthest => {
-            let cpu_ms = n * (25e-6 + 2e-6 * (picks + 1.0).log2()) + picks * 4e-4;
-            let gpu_ms = if points <= 8192 { 0.02 } else { 0.8 + n * 2e-6 };
+            // The power stands for cache misses.
+            let cpu_ms = (n * (7e-5 + 4e-6 * (picks + 1.0).log2()) + picks * 6e-4) * (n / 1e6).powf(0.15);
+            let gpu_ms = if points <= 8192 { 0.02 } else { 0.8 + n * 1.3e-6 };
             Cost { cpu_ms, gpu_ms } + Cost::copying(12 * points)
         }
     }
 }
 
 pub fn self_test(device: &Device) -> Result<Vec<u8>> {
-    // A block of each size; then rounds, a refined index, a radix sort and gaps of zero.
-    let cases = [(synthetic::points(300), 40), (synthetic::points(2100), 20), (synthetic::clusters(8200), 1700)];
+    // A block; then rounds, a refined index, a radix sort and gaps of zero.
+    let cases = [(synthetic::points(300), 40), (synthetic::clusters(8200), 1700)];
     let mut bytes = Vec::new();
     for (points, count) in cases {
         bytes.extend(bytemuck::cast_slice(&sample(device, &points, &SampleOptions::new(Amount::Count(count)))?));

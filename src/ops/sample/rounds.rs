@@ -4,6 +4,7 @@
 //! reach it, so no two threads write to the same memory.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
@@ -12,12 +13,12 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::gaps::{Bests, Candidate, Gaps, Twig};
-use crate::parallel::{concat, for_each_in_place};
+use crate::parallel::{concat, for_each_in_place, lock};
 use crate::spatial::{FAN, Index, lanes};
 
 /// A leaf's best point is tried if its gap is at least this share of the largest. Less means fewer rounds, and more
 /// searches that lose.
-const CANDIDATE_SHARE: f32 = 0.7;
+const CANDIDATE_SHARE: f32 = 0.55;
 
 /// A winner, and a twig that its ball reaches.
 type Hit = (u32, Candidate);
@@ -29,13 +30,17 @@ struct Branch {
     keys: Vec<u64>,
     /// This round's, in order of twig.
     hits: Vec<Hit>,
-    /// The branches that they reach, each with its run of them.
-    runs: Vec<(usize, Range<usize>)>,
     twigs: Vec<u32>,
 }
 
+/// The branches whose winners reach one branch, each with the run of its hits that do.
+#[derive(Default)]
+#[repr(align(128))]
+struct Inbox(Mutex<Vec<(usize, Range<usize>)>>);
+
 pub fn pick(gaps: &mut Gaps, plan: Plan) -> Vec<u32> {
     let mut branches: Vec<_> = gaps.upper[0].iter().map(|_| Branch::default()).collect();
+    let inboxes: Vec<_> = branches.iter().map(|_| Inbox::default()).collect();
     loop {
         let largest = gaps.refresh_above_branches();
         if largest.gap <= plan.floor() || is_settled(&branches, largest.key(), plan.count - 1) {
@@ -44,18 +49,16 @@ pub fn pick(gaps: &mut Gaps, plan: Plan) -> Vec<u32> {
         let threshold = (CANDIDATE_SHARE * largest.gap).max(plan.floor().next_up());
         for_each_in_place(branches.iter_mut().enumerate(), |(number, branch)| {
             dispatch!(Level::new(), simd => elect(simd, gaps, number, threshold, branch));
-        });
-        // Only the address of each run changes hands here, so that this serial step touches little memory.
-        let mut inboxes = vec![Vec::new(); branches.len()];
-        for branch in &branches {
-            for (target, run) in &branch.runs {
-                inboxes[*target].push(&branch.hits[run.clone()]);
+            let mut start = 0;
+            for run in branch.hits.chunk_by(|a, b| a.0 as usize / FAN == b.0 as usize / FAN) {
+                lock(&inboxes[run[0].0 as usize / FAN].0).push((number, start..start + run.len()));
+                start += run.len();
             }
-        }
+        });
         let index = gaps.index;
         let each_branch = inboxes.iter().zip(&mut gaps.upper[0]).zip(gaps.twigs.chunks_mut(FAN));
         for_each_in_place(each_branch, |((inbox, bests), twigs)| {
-            dispatch!(Level::new(), simd => apply(simd, index, inbox, bests, twigs));
+            dispatch!(Level::new(), simd => apply(simd, index, &branches, inbox, bests, twigs));
         });
     }
     let mut keys = concat(&branches.into_iter().map(|branch| branch.keys).collect::<Vec<_>>());
@@ -73,7 +76,6 @@ fn is_settled(branches: &[Branch], largest: u64, wanted: usize) -> bool {
 #[simd]
 fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &mut Branch) {
     branch.hits.clear();
-    branch.runs.clear();
     for twig in lanes(at_least(simd, &gaps.upper[0][number], threshold)).map(|lane| number * FAN + lane) {
         let bests = &gaps.twigs[twig].bests;
         for candidate in lanes(at_least(simd, bests, threshold)).map(|lane| bests.get(lane)) {
@@ -90,10 +92,6 @@ fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &
         }
     }
     branch.hits.sort_unstable_by_key(|hit| hit.0);
-    for run in branch.hits.chunk_by(|a, b| a.0 as usize / FAN == b.0 as usize / FAN) {
-        let start = branch.runs.last().map_or(0, |(_, run)| run.end);
-        branch.runs.push((run[0].0 as usize / FAN, start..start + run.len()));
-    }
 }
 
 #[inline(always)]
@@ -125,9 +123,9 @@ fn has_rival<S: Simd>(simd: S, gaps: &Gaps, twigs: &[u32], candidate: &Candidate
 }
 
 #[simd]
-fn apply<S: Simd>(simd: S, index: &Index, inbox: &[&[Hit]], bests: &mut Bests, twigs: &mut [Twig]) {
+fn apply<S: Simd>(simd: S, index: &Index, branches: &[Branch], inbox: &Inbox, bests: &mut Bests, twigs: &mut [Twig]) {
     let mut changed = 0;
-    for &(twig, winner) in inbox.iter().copied().flatten() {
+    for &(twig, winner) in lock(&inbox.0).drain(..).flat_map(|(sender, run)| &branches[sender].hits[run]) {
         twigs[twig as usize % FAN].lower(simd, index, twig as usize, &winner);
         changed |= 1 << (twig as usize % FAN);
     }

@@ -199,7 +199,7 @@ impl Mixer for Voxels {
 
 /// Voxelizing one cloud.
 pub fn cost(points: usize) -> Cost {
-    Cost { cpu_ms: points as f64 * 35e-6, gpu_ms: 0.15 + points as f64 * 2e-7 } + Cost::copying(24 * points)
+    Cost { cpu_ms: points as f64 * 6e-5, gpu_ms: 0.15 + points as f64 * 2e-7 } + Cost::copying(24 * points)
 }
 
 pub fn self_test(device: &Device) -> Result<Vec<u8>> {
