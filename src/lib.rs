@@ -1,4 +1,13 @@
 //! Exact, fast point cloud operators and 3D box filtering, with the same bytes from CUDA and from the CPU.
+//!
+//! Every operator takes a [`Device`] first. Read a [`Cloud`] with [`read_cloud`], give its [`Positions`] to an operator,
+//! and pass the rows that come back to [`Cloud::select`]. A [`Batch`] lets clouds of different sizes share one call.
+//!
+//! # A PointNet++ set abstraction and feature propagation
+//!
+//! ```
+#![doc = include_str!("../examples/batch.rs")]
+//! ```
 
 mod batch;
 #[doc(hidden)]
@@ -43,3 +52,7 @@ pub use ops::sample::{Amount, Method, SampleOptions, sample, sample_batch};
 pub use ops::voxel::{GridOrigin, Reduce, VoxelOptions, Voxels, voxelize, voxelize_batch, voxelize_cloud};
 pub use render::{Coloring, Picture, RenderOptions, Up, View, render};
 pub use spatial::NO_ROW;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

@@ -23,6 +23,7 @@ mod gpu_setups;
 mod grouping;
 mod interpolation;
 mod kernel_images;
+mod manual;
 mod many_files;
 mod neighbor_commands;
 mod picture_commands;
