@@ -14,7 +14,10 @@ fn main() -> pcproc::Result<()> {
 
     // Down: sample centers, query a ball around each, and gather offsets and features.
     let mut ball = GroupOptions::new(NEIGHBORS);
-    (ball.radius, ball.order, ball.pad, ball.gather) = (Some(0.2), Order::Row, true, Some(&heights));
+    ball.radius = Some(0.2);
+    ball.order = Order::Row;
+    ball.pad = true;
+    ball.gather = Some(&heights);
     let groups = pcproc::group_batch(&device, &batch, Centers::Sampled(512), &ball)?;
 
     // A network would run here. This one keeps each group's greatest height.

@@ -17,7 +17,10 @@ fn the_readme_commands_run() {
         let line = line.split('#').next()?.trim();
         line.strip_prefix("pcproc ").or(line.strip_prefix("cargo run --release -- "))
     });
-    assert!(commands.map(|arguments| scratch.run(arguments).succeeds()).count() >= 8);
+    assert!(commands.clone().count() >= 8);
+    for arguments in commands {
+        scratch.run(arguments).succeeds();
+    }
     assert_eq!(scratch.cloud("room.sampled.ply").len(), 4096);
 }
 

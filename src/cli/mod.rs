@@ -1,4 +1,6 @@
-//! The command line: one file for each command, over a shared [`frame`].
+//! The command line: one file for each command, over a shared `frame`.
+
+#![allow(rustdoc::invalid_html_tags, reason = "the comments on flags are help text, with placeholders in <>")]
 
 mod compare;
 mod completions;

@@ -5,7 +5,7 @@ mod cost;
 
 use std::fmt;
 
-pub use chooser::{Chooser, Placed, Request};
+pub use chooser::{Chooser, Request};
 pub use cost::Cost;
 
 use crate::error::Result;

@@ -49,24 +49,25 @@ impl Gpu {
 }
 
 impl<T: Pod> Buffer<T> {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len == 0
     }
 
     /// For a pointer inside a kernel's parameter struct. The buffer must outlive the call to `launch`.
-    pub fn address(&self) -> u64 {
+    pub(crate) fn address(&self) -> u64 {
         self.address
     }
 
+    /// The whole array.
     pub fn all(&self) -> Slice<'_, T> {
         Slice { gpu: &self.gpu, address: self.address, len: self.len, element: PhantomData }
     }
 
-    pub fn slice(&self, range: Range<usize>) -> Slice<'_, T> {
+    pub(crate) fn slice(&self, range: Range<usize>) -> Slice<'_, T> {
         self.all().slice(range)
     }
 
@@ -76,13 +77,13 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Waits for the work so far, then reads one element.
-    pub fn get(&self, index: usize) -> Result<T> {
+    pub(crate) fn get(&self, index: usize) -> Result<T> {
         let mut value = [T::zeroed()];
         self.slice(index..index + 1).copy_to(&mut value)?;
         Ok(value[0])
     }
 
-    pub fn fill_bytes(&self, byte: u8) -> Result<()> {
+    pub(crate) fn fill_bytes(&self, byte: u8) -> Result<()> {
         self.all().fill_bytes(byte)
     }
 }
@@ -96,32 +97,28 @@ impl<T> Drop for Buffer<T> {
 }
 
 impl<T: Pod> Slice<'_, T> {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// See [`Buffer::address`].
-    pub fn address(&self) -> u64 {
+    pub(crate) fn address(&self) -> u64 {
         self.address
     }
 
-    pub fn slice(self, range: Range<usize>) -> Self {
+    pub(crate) fn slice(self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len, "a device slice is out of range");
         Self { address: self.address + (range.start * size_of::<T>()) as u64, len: range.len(), ..self }
     }
 
-    pub fn download(self) -> Result<Vec<T>> {
+    pub(crate) fn download(self) -> Result<Vec<T>> {
         let mut values = crate::memory::zeroed(self.len);
         self.copy_to(&mut values)?;
         Ok(values)
     }
 
     /// Waits for the work so far, then copies the slice into `values`, which has the same length.
-    pub fn copy_to(self, values: &mut [T]) -> Result<()> {
+    pub(crate) fn copy_to(self, values: &mut [T]) -> Result<()> {
         assert_eq!(values.len(), self.len);
         let (context, target) = (&self.gpu.0, values.as_mut_ptr().cast());
         if self.len > 0 {
@@ -134,7 +131,7 @@ impl<T: Pod> Slice<'_, T> {
     }
 
     /// Overwrites the slice with `values`, which has the same length.
-    pub fn copy_from(self, values: &[T]) -> Result<()> {
+    pub(crate) fn copy_from(self, values: &[T]) -> Result<()> {
         assert_eq!(values.len(), self.len);
         let (context, source) = (&self.gpu.0, values.as_ptr().cast());
         if self.len > 0 {
@@ -146,7 +143,7 @@ impl<T: Pod> Slice<'_, T> {
         Ok(())
     }
 
-    pub fn fill_bytes(self, byte: u8) -> Result<()> {
+    pub(crate) fn fill_bytes(self, byte: u8) -> Result<()> {
         if self.len > 0 {
             // SAFETY: the range lies inside a live buffer.
             unsafe { call!(self.gpu.0.bind()?, cuMemsetD8Async(self.address, byte, self.bytes(), self.gpu.0.stream))? };

@@ -26,8 +26,6 @@ pub struct GpuInfo {
 pub struct Limits {
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
-    /// The most shared memory that one block may ask for, in bytes.
-    pub shared_per_block: usize,
     pub cooperative: bool,
 }
 
@@ -71,9 +69,6 @@ impl GpuInfo {
             limits: Limits {
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
                 threads_per_multiprocessor: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-                shared_per_block: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
-                    .max(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
-                    as usize,
                 cooperative: attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0,
             },
             handle,

@@ -84,8 +84,11 @@ impl<T> Argument for Slice<'_, T> {
 /// The time that one kernel took, over all its launches.
 #[derive(Clone, Debug)]
 pub struct KernelTime {
+    /// The name of the kernel in its source.
     pub name: &'static str,
+    /// How often it ran.
     pub launches: usize,
+    /// The total of those runs.
     pub milliseconds: f64,
 }
 

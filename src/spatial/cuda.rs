@@ -20,17 +20,19 @@ const MAX_REFINEMENTS: usize = 13;
 
 /// A batch on the device. Each cloud's index is built when first needed, and then shared.
 pub struct Clouds<'a> {
-    pub gpu: &'a Gpu,
-    pub points: Slice<'a, Point>,
+    pub(crate) gpu: &'a Gpu,
+    pub(crate) points: Slice<'a, Point>,
     offsets: Vec<usize>,
     indexes: Vec<OnceCell<Index>>,
 }
 
 impl<'a> Clouds<'a> {
+    /// Packed points, with the offsets of a [`Batch`](crate::Batch).
     pub fn new(gpu: &'a Gpu, points: Slice<'a, Point>, offsets: &[usize]) -> Self {
         Self { gpu, points, offsets: offsets.to_vec(), indexes: offsets[1..].iter().map(|_| OnceCell::new()).collect() }
     }
 
+    /// A batch of one.
     pub fn single(gpu: &'a Gpu, points: Slice<'a, Point>) -> Self {
         Self::new(gpu, points, &[0, points.len()])
     }
@@ -40,19 +42,19 @@ impl<'a> Clouds<'a> {
         self.indexes.len()
     }
 
-    pub fn offsets(&self) -> &[usize] {
+    pub(crate) fn offsets(&self) -> &[usize] {
         &self.offsets
     }
 
-    pub fn span(&self, cloud: usize) -> Range<usize> {
+    pub(crate) fn span(&self, cloud: usize) -> Range<usize> {
         self.offsets[cloud]..self.offsets[cloud + 1]
     }
 
-    pub fn cloud(&self, cloud: usize) -> Slice<'a, Point> {
+    pub(crate) fn cloud(&self, cloud: usize) -> Slice<'a, Point> {
         self.points.slice(self.span(cloud))
     }
 
-    pub fn is_indexed(&self, cloud: usize) -> bool {
+    pub(crate) fn is_indexed(&self, cloud: usize) -> bool {
         self.indexes[cloud].get().is_some()
     }
 

@@ -26,19 +26,22 @@ pub enum Order {
 /// What to find around each query.
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
+    /// The most neighbors to keep.
     pub k: usize,
+    /// Only points closer than this count.
     pub radius: Option<f32>,
+    /// Which of them are kept.
     pub order: Order,
     /// Whether a short list is filled with its first member.
     pub pad: bool,
 }
 
 impl Search {
-    pub fn nearest(k: usize) -> Self {
+    pub(crate) fn nearest(k: usize) -> Self {
         Self { k, radius: None, order: Order::Nearest, pad: false }
     }
 
-    pub fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         if !(1..=MAX_K).contains(&self.k) {
             return Err(Error::usage(format!("k is {}", self.k), format!("ask for 1 to {MAX_K} neighbors")));
         }

@@ -36,6 +36,7 @@ impl Picks {
     }
 }
 
+/// Samples each cloud by its plan.
 pub fn farthest(clouds: &Clouds, plans: &[Plan]) -> Result<Picks> {
     let mut offsets = vec![0];
     plans.iter().for_each(|plan| offsets.push(offsets[offsets.len() - 1] + plan.count));

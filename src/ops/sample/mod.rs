@@ -116,6 +116,7 @@ pub fn sample_batch(device: &Device, batch: &Batch, options: &SampleOptions) -> 
 /// What farthest point sampling does with one cloud.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
+    /// The row of the first pick.
     pub start: u32,
     /// At most the number of finite points.
     pub count: usize,
@@ -124,6 +125,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Validates the options, and works them out for each cloud.
     pub fn for_batch(batch: &Batch, options: &SampleOptions) -> Result<Vec<Self>> {
         options.validate()?;
         let plans: Vec<_> =
