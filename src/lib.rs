@@ -25,6 +25,7 @@ mod io;
 mod memory;
 mod ops;
 mod parallel;
+mod random;
 mod render;
 mod spatial;
 mod words;

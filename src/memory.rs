@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::words::byte_size;
 
 /// Results below this size are not worth the look at the system's books.
 const ALWAYS_FITS: u128 = 64 << 20;
@@ -59,8 +60,8 @@ pub fn require(bytes: u128, what: &str, way_out: &str) -> Result<()> {
         return Ok(());
     }
     let cause = match bytes > free {
-        true => format!("{what} would take {}, and {} of memory is free", size(bytes), size(free)),
-        false => format!("{what} would take {}, more than this process may allocate", size(bytes)),
+        true => format!("{what} would take {}, and {} of memory is free", byte_size(bytes), byte_size(free)),
+        false => format!("{what} would take {}, more than this process may allocate", byte_size(bytes)),
     };
     Err(Error::too_large(cause, way_out))
 }
@@ -87,10 +88,11 @@ pub fn available() -> u128 {
     files.filter_map(|file| read(&file).trim().parse().ok()).fold(system, u128::min)
 }
 
-/// A byte count as people say it: `1.5 GB`.
-pub fn size(bytes: u128) -> String {
-    let units = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"];
-    let power = (bytes.max(1).ilog10() as usize / 3).min(units.len() - 1);
-    let decimals = usize::from(power > 0);
-    format!("{:.decimals$} {}", bytes as f64 / 1000f64.powi(power as i32), units[power])
+/// Lets each file reuse the pages of the last. Fresh ones cost a fault each, and threads queue up to map them.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)] {
+        // SAFETY: this only tunes the allocator, under its own lock.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
 }

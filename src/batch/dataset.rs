@@ -10,6 +10,7 @@ use super::names;
 use super::stamp::{self, FileId};
 use super::walk::walk;
 use crate::error::{Error, Result};
+use crate::io::split_name;
 
 /// A usual row of a binary file: a position, and perhaps a color or an intensity.
 pub const BYTES_PER_ROW: u64 = 14;
@@ -114,7 +115,7 @@ impl Input {
     /// A file that cannot be measured stays in the run, and fails when it is read.
     fn measure(&mut self, path: &Path, place: u64) {
         let Ok(metadata) = path.metadata() else { return };
-        let bytes_per_row = match names::split(path).1.to_ascii_lowercase().as_str() {
+        let bytes_per_row = match split_name(path).1.to_ascii_lowercase().as_str() {
             "laz" => 4,
             "las" | "xyz" | "txt" | "csv" | "pts" => 2 * BYTES_PER_ROW,
             _ => BYTES_PER_ROW,

@@ -6,7 +6,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use super::shard::Shard;
 use super::{leftovers, names, stamp};
 use crate::error::{Error, Result};
 use crate::io::atomic;
+use crate::parallel::lock;
 
 /// The hidden folder, inside the output folder, that holds the journals.
 pub const FOLDER: &str = ".pcproc";
@@ -102,7 +103,7 @@ impl Journal {
         };
         let written = serde_json::to_vec(&entry).map_err(io::Error::from).and_then(|mut line| {
             line.push(b'\n');
-            self.file.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line)
+            lock(&self.file).write_all(&line)
         });
         written.map_err(|error| Error::writing(&self.path, error))
     }

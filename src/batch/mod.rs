@@ -19,7 +19,7 @@ pub use dataset::{BYTES_PER_ROW, Dataset, Input, folder_name};
 pub use history::History;
 pub use kind::Kind;
 pub use manifest::{Manifest, Recipe};
-pub use names::{decode as path_of_name, hash, split};
+pub use names::{decode as path_of_name, hash};
 pub use pairing::Partners;
 pub use record::{Means, Record, Status};
 pub use shard::Shard;

@@ -1,8 +1,9 @@
 //! Relative paths as text that is the same on every machine and loses no byte.
 
-use std::ffi::OsStr;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+
+use crate::random::scramble;
 
 /// Joins the parts of a relative path with `/`, and writes `\` as `\\` and a byte that is not UTF-8 as `\xNN`.
 pub fn encode(path: &Path) -> String {
@@ -43,23 +44,15 @@ pub fn decode(name: &str) -> PathBuf {
     return String::from_utf8_lossy(&bytes(name)).into_owned().into();
 }
 
-/// A file's stem, and its extension without the dot: empty if it has none that could name a format.
-pub fn split(path: &Path) -> (&OsStr, &str) {
-    let (stem, extension) = crate::io::split_name(path);
-    (stem, extension.to_str().unwrap_or_default())
-}
-
 /// FNV-1a, then the finalizer of SplitMix64. Shares and journals rest on it, so it must never change.
 pub fn hash(bytes: &[u8]) -> u64 {
     let fold = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    let hash = bytes.iter().fold(0xcbf2_9ce4_8422_2325, fold);
-    let hash = (hash ^ (hash >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let hash = (hash ^ (hash >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    hash ^ (hash >> 31)
+    scramble(bytes.iter().fold(0xcbf2_9ce4_8422_2325, fold))
 }
 
 #[cfg(all(test, unix))]
 mod tests {
+    use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
 
     use super::*;

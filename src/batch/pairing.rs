@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::dataset::{Dataset, Input};
 use super::kind::Kind;
-use super::names;
 use super::stamp::FileId;
 use crate::error::{Error, Result};
+use crate::io::split_name;
 
 /// One file for every input, or a folder whose files pair with inputs by relative path without the extension.
 pub struct Partners {
@@ -57,6 +57,6 @@ impl Partners {
 }
 
 fn without_extension(name: &str) -> &str {
-    let extension = names::split(name.as_ref()).1;
+    let extension = split_name(name.as_ref()).1;
     name.strip_suffix(extension).and_then(|rest| rest.strip_suffix('.')).unwrap_or(name)
 }

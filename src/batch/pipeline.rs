@@ -5,13 +5,15 @@
 //! Files that are too large or too few for that share all threads.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Condvar, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use rayon::ThreadPoolBuilder;
 
 use crate::error::{Error, Result};
+use crate::memory;
+use crate::parallel::lock;
 
 /// Input bytes in flight for each thread. One larger file may always run, alone.
 const BYTES_PER_THREAD: u64 = 64 << 20;
@@ -38,9 +40,9 @@ pub trait Work: Sync {
 
 /// Processes files of the given `sizes` in order. With `bundled`, small files are handed over several at a time.
 pub fn run(work: &dyn Work, sizes: &[u64], bundled: bool) -> Result<()> {
-    keep_freed_memory();
+    memory::keep_freed_memory();
     let threads = rayon::current_num_threads();
-    let memory = u64::try_from(crate::memory::available()).unwrap_or(u64::MAX);
+    let memory = u64::try_from(memory::available()).unwrap_or(u64::MAX);
     let budget = (threads as u64 * BYTES_PER_THREAD).min(memory / MEMORY_PER_BYTE);
     // Workers wait while the GPU computes, so spare ones keep the cores reading and writing.
     let workers = (threads + if bundled { threads.div_ceil(4) } else { 0 }).min(sizes.len());
@@ -58,7 +60,7 @@ pub fn run(work: &dyn Work, sizes: &[u64], bundled: bool) -> Result<()> {
                 None => work.process(turn.files.clone()),
             };
             if flow.is_break() {
-                queue.state().stopped = true;
+                lock(&queue.state).stopped = true;
             }
         }
     };
@@ -82,15 +84,6 @@ pub fn run(work: &dyn Work, sizes: &[u64], bundled: bool) -> Result<()> {
         }
         Ok(())
     })
-}
-
-/// Lets each file reuse the pages of the last. Fresh ones cost a fault each, and threads queue up to map them.
-fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)] {
-        // SAFETY: this only tunes the allocator, under its own lock.
-        unsafe { libc::mallopt(setting, bytes) };
-    }
 }
 
 /// The error for threads that the system would not start.
@@ -130,12 +123,8 @@ impl<'a> Queue<'a> {
         Self { sizes, threads: threads as u64, budget, bundled, state: Mutex::new(state), room: Condvar::new() }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn take(&self) -> Option<Turn<'_>> {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         loop {
             let first = *self.sizes.get(state.next).filter(|_| !state.stopped)?;
             let fair_share = (state.bytes_left / self.threads).min(self.budget / self.threads);
@@ -152,7 +141,7 @@ impl<'a> Queue<'a> {
     }
 
     fn upcoming(&self) -> Range<usize> {
-        let next = self.state().next;
+        let next = lock(&self.state).next;
         self.span(next, READ_AHEAD_FILES, self.budget).0
     }
 
@@ -171,7 +160,7 @@ impl<'a> Queue<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.queue.state().bytes_in_flight -= self.bytes;
+        lock(&self.queue.state).bytes_in_flight -= self.bytes;
         self.queue.room.notify_all();
     }
 }

@@ -21,7 +21,9 @@ pub fn walk(root: &Path, kind: Kind, excluded: &[FileId], found: &mut dyn FnMut(
             return false;
         }
         if !entry.file_type().is_dir() {
-            return entry.file_type().is_file() && kind.fits_name(entry.path()) && !report::wrote(entry.path());
+            return entry.file_type().is_file()
+                && kind.fits_name(entry.path())
+                && !report::is_metrics_table(entry.path());
         }
         let is_excluded = FileId::of(entry.path()).is_some_and(|id| excluded.contains(&id));
         !is_excluded && (!entry.path_is_symlink() || leads_somewhere_new(entry.path(), &mut linked))

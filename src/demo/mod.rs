@@ -15,7 +15,7 @@ use solid::Vector;
 use crate::cloud::Cloud;
 use crate::error::{Error, Result};
 use crate::io::{WriteOptions, atomic, write_cloud};
-use crate::ops::synthetic::Random;
+use crate::random::Random;
 
 /// One file of the demo.
 pub struct DemoFile {

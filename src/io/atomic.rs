@@ -4,9 +4,10 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Cursor, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
 use crate::error::{Error, Result};
+use crate::parallel::lock;
 
 /// How the name of an unfinished output begins. It is hidden, so that folder searches pass it by.
 const TEMPORARY_PREFIX: &str = ".pcproc-";
@@ -44,7 +45,7 @@ pub fn owner_of(name: &OsStr) -> Option<&str> {
 /// Removes every unfinished output and refuses new ones. For a process that is about to exit on a signal.
 pub fn abandon_all() {
     *ABANDONED.write().unwrap_or_else(PoisonError::into_inner) = true;
-    for path in temporaries().drain(..) {
+    for path in lock(&TEMPORARIES).drain(..) {
         let _ = fs::remove_file(path);
     }
 }
@@ -97,7 +98,7 @@ impl Temporary {
         let mut names = tempfile::Builder::new();
         names.prefix(&prefix).suffix(".tmp").rand_bytes(10);
         let (file, path) = names.make_in(folder, |path| File::create_new(path))?.keep()?;
-        temporaries().push(path.clone());
+        lock(&TEMPORARIES).push(path.clone());
         Ok((file, Self { path, renamed: false }))
     }
 
@@ -113,12 +114,8 @@ impl Drop for Temporary {
         if !self.renamed {
             let _ = fs::remove_file(&self.path);
         }
-        temporaries().retain(|path| *path != self.path);
+        lock(&TEMPORARIES).retain(|path| *path != self.path);
     }
-}
-
-fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
-    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Network file systems report a full disk only on closing, which dropping a file would ignore.

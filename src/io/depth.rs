@@ -9,9 +9,9 @@ use crate::error::{Error, Result};
 pub const EXTENSIONS: &[&str] = &["png", "npy"];
 
 pub fn write(path: &Path, size: [u32; 2], depths: &[f32]) -> Result<()> {
-    match split_name(path).1.to_ascii_lowercase().to_str() {
-        Some("png") => png::write_gray16(path, size, &to_kitti(depths).map_err(|error| error.in_file(path))?),
-        Some("npy") => atomic::write(path, |out| npy::write_array(out, &[size[1] as usize, size[0] as usize], depths)),
+    match split_name(path).1.to_ascii_lowercase().as_str() {
+        "png" => png::write_gray16(path, size, &to_kitti(depths).map_err(|error| error.in_file(path))?),
+        "npy" => atomic::write(path, |out| npy::write_array(out, &[size[1] as usize, size[0] as usize], depths)),
         _ => {
             Err(Error::usage(format_args!("{} cannot hold a depth image", path.display()), "name a .png or .npy file"))
         }

@@ -66,7 +66,7 @@ impl Format {
 
     /// The format that a path's extension names.
     pub fn from_path(path: &Path) -> Option<Self> {
-        Self::from_extension(split_name(path).1.to_str()?)
+        Self::from_extension(split_name(path).1)
     }
 
     /// The format of an output, or a usage error that lists the extensions.
@@ -92,14 +92,15 @@ impl Format {
     }
 }
 
-/// A file's stem and its extension without the dot, which may be empty. `.pcd.bin` is one extension.
-pub fn split_name(path: &Path) -> (&OsStr, &OsStr) {
+/// A file's stem and its extension without the dot, which is empty if it is missing or is not UTF-8.
+/// `.pcd.bin` is one extension.
+pub fn split_name(path: &Path) -> (&OsStr, &str) {
     let (stem, extension) = (path.file_stem().unwrap_or_default(), path.extension().unwrap_or_default());
     let inner = Path::new(stem);
     if extension.eq_ignore_ascii_case("bin") && inner.extension().is_some_and(|inner| inner.eq_ignore_ascii_case("pcd"))
     {
         let name = path.file_name().and_then(OsStr::to_str).unwrap_or("pcd.bin");
-        return (inner.file_stem().unwrap_or_default(), OsStr::new(&name[name.len() - "pcd.bin".len()..]));
+        return (inner.file_stem().unwrap_or_default(), &name[name.len() - "pcd.bin".len()..]);
     }
-    (stem, extension)
+    (stem, extension.to_str().unwrap_or_default())
 }

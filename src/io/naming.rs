@@ -4,6 +4,7 @@ use super::Columns;
 use super::column::{collect, is_whole_within, numbers};
 use crate::cloud::{Field, Values, plain_name};
 use crate::error::{Error, Result};
+use crate::words::counted;
 
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 /// What `--columns` calls a column to leave out.
@@ -27,7 +28,7 @@ pub fn name_columns(mut fields: Vec<Field>, columns: Option<&Columns>) -> Result
 pub fn require_width(width: usize, columns: Option<&Columns>) -> Result<()> {
     match columns.map(Columns::count) {
         _ if width < 3 => Err(Error::input(
-            format_args!("has {width} column{}, too few for x, y and z", if width == 1 { "" } else { "s" }),
+            format_args!("has {}, too few for x, y and z", counted(width, "column")),
             "use a file with one point in each row",
         )),
         Some(count) if count != width => {

@@ -12,7 +12,7 @@ pub mod nms;
 mod pieces;
 pub mod project;
 pub mod sample;
-pub mod synthetic;
+mod synthetic;
 pub mod voxel;
 
 use crate::device::Device;

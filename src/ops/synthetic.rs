@@ -1,22 +1,7 @@
-//! Seeded numbers, and the small clouds that self-tests make of them.
+//! The small, fixed inputs of self-tests.
 
 use crate::geom::Point;
-
-/// SplitMix64. Users' seeds must give the same sample in every release, which no random crate promises.
-pub struct Random(pub u64);
-
-impl Random {
-    fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, end: usize) -> usize {
-        ((u128::from(self.bits()) * end as u128) >> 64) as usize
-    }
-}
+use crate::random::Random;
 
 /// Points in the unit cube.
 pub fn points(count: usize) -> Vec<Point> {

@@ -13,7 +13,7 @@ use crate::io::text::Dialect;
 const HEADER: &str = "file,status";
 
 /// Whether `path` is a table that [`write`] made, and so neither an input nor anybody's output.
-pub fn is_table(path: &Path) -> bool {
+pub fn is_metrics_table(path: &Path) -> bool {
     let mut start = [0; HEADER.len()];
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"metrics."))
         && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
@@ -24,7 +24,7 @@ pub fn is_table(path: &Path) -> bool {
 pub fn write(report: &Report, means: &Means) -> Result<PathBuf> {
     let mut path = report.folder.join("metrics.csv");
     let mut number = 0;
-    while path.exists() && !is_table(&path) {
+    while path.exists() && !is_metrics_table(&path) {
         number += 1;
         path.set_file_name(format!("metrics.{number}.csv"));
     }

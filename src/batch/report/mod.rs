@@ -7,7 +7,7 @@ mod thumbnail;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use metrics::is_table as wrote;
+pub use metrics::is_metrics_table;
 use rayon::prelude::*;
 
 use super::history::History;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::console::{self, count, duration};
+use crate::parallel::lock;
 
 /// Work that ends sooner than this shows no progress.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -74,7 +75,7 @@ impl Progress {
             let left = elapsed.mul_f64(total.saturating_sub(done) as f64 / done as f64);
             text += &format!(", {:.1} a second, {} left", done as f64 / elapsed.as_secs_f64(), duration(left));
         }
-        if let Some(mut due) = self.next_line.as_ref().and_then(|due| due.lock().ok())
+        if let Some(mut due) = self.next_line.as_ref().map(lock)
             && *due <= Instant::now()
         {
             *due = Instant::now() + elapsed.clamp(LOG_INTERVALS[0], LOG_INTERVALS[1]);

@@ -13,9 +13,10 @@ use super::progress::Progress;
 use super::spec::{Spec, Unnamed};
 use super::task::{Shared, Task};
 use crate::batch::stamp::FileId;
-use crate::batch::{Input, Partners, leftovers, split};
+use crate::batch::{Input, Partners, leftovers};
 use crate::device::Chooser;
 use crate::error::{Error, Result};
+use crate::io::split_name;
 
 pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser) -> Result<Exit> {
     let start = Instant::now();
@@ -63,7 +64,7 @@ fn target(spec: &Spec) -> Result<PathBuf> {
     let format = spec.files.format.as_deref();
     format.map(|format| spec.require_extension(format, &format!("--format {format}"))).transpose()?;
     let Some(output) = &spec.files.output else { return Ok(spec.file_name(&spec.inputs[0], spec.suffix).into()) };
-    let extension = split(output).1;
+    let extension = split_name(output).1;
     spec.require_extension(extension, &format!("-o {}", output.display()))?;
     match format {
         Some(format) if !format.eq_ignore_ascii_case(extension) => {

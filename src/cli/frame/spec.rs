@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use super::options::FileOptions;
 use super::preview::Preview;
-use crate::batch::{Kind, split};
+use crate::batch::Kind;
 use crate::cloud::Field;
 use crate::error::{Error, Result};
-use crate::io::Format;
+use crate::io::{Format, split_name};
 
 static CLOUD_EXTENSIONS: LazyLock<Vec<&str>> =
     LazyLock::new(|| Format::ALL.iter().map(|one| one.extension()).collect());
@@ -128,7 +128,7 @@ impl<'a> Spec<'a> {
 
     /// `<stem>[.<suffix>].<extension>` for the output of `input`.
     pub(super) fn file_name(&self, input: &Path, suffix: Option<&str>) -> OsString {
-        let (stem, own) = split(input);
+        let (stem, own) = split_name(input);
         let can_hold = |format: Format| self.added.as_ref().is_none_or(|field| format.can_hold(field));
         let keeps_own = match self.output {
             Output::Cloud => Format::from_path(input).is_some_and(can_hold),
@@ -141,7 +141,7 @@ impl<'a> Spec<'a> {
 
     /// Whether `path` is named like a main output.
     pub(super) fn could_write(&self, path: &Path) -> bool {
-        self.allows(split(path).1)
+        self.allows(split_name(path).1)
     }
 
     /// Refuses a format that the command cannot write. `what` is the flag that asked for it.
@@ -170,7 +170,7 @@ impl<'a> Spec<'a> {
 
 /// `<stem of target>.<tail>`, in the same folder.
 pub fn beside(target: &Path, tail: &str) -> PathBuf {
-    target.with_file_name(dotted(split(target).0, [tail]))
+    target.with_file_name(dotted(split_name(target).0, [tail]))
 }
 
 pub fn dotted<'a>(stem: &OsStr, parts: impl IntoIterator<Item = &'a str>) -> OsString {

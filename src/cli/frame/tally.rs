@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use super::console::{self, count, counted, duration};
@@ -13,6 +13,7 @@ use super::spec::{Spec, Unnamed};
 use super::task::Task;
 use crate::batch::{Means, Record, Status};
 use crate::error::{Error, Result};
+use crate::parallel::lock;
 
 /// How many warnings are shown, and how many failures the summary names. The journal has them all.
 const SHOWN: usize = 20;
@@ -49,10 +50,6 @@ impl<'a> Tally<'a> {
         Self { spec, globals, folder, files, start: Instant::now(), progress, state: Mutex::default() }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Sets how many files are not finished already, from which the time left follows.
     pub fn expect(&self, files: usize) {
         self.progress.set_total(files);
@@ -73,7 +70,7 @@ impl<'a> Tally<'a> {
     }
 
     pub fn tick(&self) {
-        let state = self.state();
+        let state = lock(&self.state);
         self.progress.advance(state.ok + state.failed, state.failed);
     }
 
@@ -84,7 +81,7 @@ impl<'a> Tally<'a> {
             true => Some(console::json(input, record)),
             false => describes.then(|| console::headline(input, summary)),
         };
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         match record.status {
             Status::Ok => {
                 state.ok += 1;
@@ -112,7 +109,7 @@ impl<'a> Tally<'a> {
 
     /// Counts a failure that ends the run. Files in flight meet the same trouble, which is told only once.
     pub fn add_fatal(&self, file: usize, task: &Task) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         if state.fatal.is_none() {
             state.fatal = task.failure().map(Exit::from);
             drop(state);
@@ -122,7 +119,7 @@ impl<'a> Tally<'a> {
 
     /// Whether standard output is gone or full.
     pub fn has_lost_its_reader(&self) -> bool {
-        self.state().cannot_print.is_some()
+        lock(&self.state).cannot_print.is_some()
     }
 
     fn print_waiting(&self, state: &mut State, past_gaps: bool) {
@@ -137,7 +134,7 @@ impl<'a> Tally<'a> {
 
     pub fn finish(&self) -> Result<Exit> {
         self.progress.clear();
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         self.print_waiting(&mut state, true);
         if let Some(error) = state.cannot_print.take() {
             return Err(error);

@@ -9,9 +9,10 @@ use super::claims::Claims;
 use super::job::{AnyJob, milliseconds};
 use super::progress::Progress;
 use super::spec::{Spec, beside};
-use crate::batch::{BYTES_PER_ROW, Input, Partners, Record, Status, split, stamp};
+use crate::batch::{BYTES_PER_ROW, Input, Partners, Record, Status, stamp};
 use crate::device::{Chooser, Cost, Device};
 use crate::error::{Error, ErrorKind, Result};
+use crate::io::split_name;
 
 /// What the tasks of a run share.
 pub struct Shared<'a> {
@@ -89,7 +90,7 @@ impl<'a> Task<'a> {
 
     /// The extension of the main output, without the dot.
     pub fn extension(&self) -> &str {
-        split(&self.target).1
+        split_name(&self.target).1
     }
 
     /// Calls `write` with the path of the main output, if there is one. `write` must go through `io::atomic`.

@@ -14,6 +14,7 @@ use crate::error::{Error, Result, require_positive};
 use crate::geom::{Point, count_finite, finite_rows, is_finite};
 use crate::memory;
 use crate::parallel::awake;
+use crate::random::Random;
 use crate::spatial::Index;
 use crate::spatial::cuda::Clouds;
 
@@ -168,7 +169,7 @@ fn share_of(total: usize, ratio: f64) -> usize {
 /// The first `count` steps of a Fisher-Yates shuffle of the finite rows.
 fn draw(points: &[Point], count: usize, start: Option<u32>, seed: u64) -> Vec<u32> {
     let mut rows = finite_rows(points);
-    let mut random = synthetic::Random(seed);
+    let mut random = Random(seed);
     for place in 0..count {
         let given = start.filter(|_| place == 0).and_then(|row| rows.binary_search(&row).ok());
         let chosen = given.unwrap_or_else(|| place + random.below(rows.len() - place));
