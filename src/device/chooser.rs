@@ -1,38 +1,12 @@
 //! Turning `--device` into a device for each piece of work, with the reason, and falling back to the CPU.
 
-use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::cost::GPU_START_MS;
-use super::{Cost, Device};
+use super::{Cost, Device, Request};
 use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::{Driver, Gpu, GpuInfo};
-
-/// What the user asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    Auto,
-    Cpu,
-    /// One GPU, or any that work.
-    Cuda(Option<usize>),
-}
-
-impl FromStr for Request {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "auto" | "" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(None)),
-            other => match other.strip_prefix("cuda:").and_then(|number| number.parse().ok()) {
-                Some(ordinal) => Ok(Self::Cuda(Some(ordinal))),
-                None => Err(Error::usage(format!("{text:?} is not a device"), "use auto, cpu, cuda or cuda:N")),
-            },
-        }
-    }
-}
 
 /// A result, with where it was computed and why there.
 pub struct Placed<T> {

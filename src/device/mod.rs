@@ -2,11 +2,13 @@
 
 mod chooser;
 mod cost;
+mod request;
 
 use std::fmt;
 
-pub use chooser::{Chooser, Request};
+pub use chooser::Chooser;
 pub use cost::Cost;
+pub use request::Request;
 
 use crate::error::Result;
 use crate::gpu::Gpu;

@@ -7,6 +7,7 @@ mod info;
 mod kernels;
 mod launch;
 mod pool;
+mod profile;
 mod sort;
 
 use std::sync::{Arc, Mutex};
@@ -19,7 +20,8 @@ pub use driver::{Driver, version_name};
 pub(crate) use images::module;
 pub use images::{Image, Module};
 pub use info::{GpuInfo, Limits};
-pub use launch::{Argument, Grid, KernelTime};
+pub use launch::{Argument, Grid};
+pub use profile::KernelTime;
 
 use crate::error::Result;
 use crate::parallel::lock;

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::cloud::{Field, Number, Scalar, Values, with_values};
+use super::numeric::{convert, numbers};
+use crate::cloud::{Field, Scalar, Values};
 
 #[derive(Clone, Debug)]
 pub struct Column<'a> {
@@ -105,25 +106,6 @@ impl Column<'_> {
     }
 }
 
-/// Every number as the nearest `f64`.
-pub fn numbers(values: &Values) -> impl Iterator<Item = f64> + Clone {
-    (0..values.len()).map(|index| values.f64_at(index))
-}
-
-/// The numbers in `range` as the nearest ones of another type.
-pub fn convert(values: &Values, range: Range<usize>, scalar: Scalar) -> Values {
-    collect(scalar, range.len(), &|index| values.f64_at(range.start + index))
-}
-
-/// `len` numbers of type `scalar`, each the nearest to what `number` gives for its index.
-pub fn collect(scalar: Scalar, len: usize, number: &dyn Fn(usize) -> f64) -> Values {
-    let mut values = Values::zeros(scalar, len);
-    with_values!(&mut values, numbers => {
-        numbers.iter_mut().enumerate().for_each(|(index, out)| *out = Number::from_f64(number(index)));
-    });
-    values
-}
-
 /// Gives a repeated name a number, and says so.
 pub fn make_unique<'a>(names: impl Iterator<Item = &'a mut String>, warnings: &mut Vec<String>) {
     let mut seen = HashSet::new();
@@ -152,30 +134,4 @@ pub fn write_blocks(
         blocks.iter().try_for_each(|block| out.write_all(block))?;
     }
     Ok(())
-}
-
-/// `values` in the narrowest integer type that holds them, if they are integers and 32 bits are enough.
-pub fn narrowed(values: &Values) -> Option<Values> {
-    let (low, high) = numbers(values).fold((0.0, 0.0), |(low, high), n| (n.min(low), n.max(high)));
-    let types = [
-        (Scalar::U8, 0.0, 255.0),
-        (Scalar::U16, 0.0, 65535.0),
-        (Scalar::I16, -32768.0, 32767.0),
-        (Scalar::I32, i32::MIN.into(), i32::MAX.into()),
-        (Scalar::U32, 0.0, u32::MAX.into()),
-    ];
-    let (scalar, ..) = types.into_iter().find(|&(_, min, max)| min <= low && high <= max)?;
-    Some(convert(values, 0..values.len(), scalar))
-}
-
-/// The type with this letter (`f`, `i` or `u`, in either case) and this size in bytes.
-pub fn scalar_of(letter: char, size: usize) -> Option<Scalar> {
-    use Scalar::*;
-    let is_it = |scalar: &Scalar| scalar.name().starts_with(letter.to_ascii_lowercase()) && scalar.size() == size;
-    [F32, F64, U8, I8, U16, I16, U32, I32, U64, I64].into_iter().find(is_it)
-}
-
-/// Whether every number is a whole one from `min` to `max`.
-pub fn is_whole_within(values: &Values, min: f64, max: f64) -> bool {
-    numbers(values).all(|number| (min..=max).contains(&number) && number == number as i64 as f64)
 }

@@ -1,7 +1,7 @@
 //! Names for columns that a file leaves unnamed, or names in its own way.
 
 use super::Columns;
-use super::column::{collect, is_whole_within, numbers};
+use super::numeric::{collect, is_whole_within, numbers};
 use crate::cloud::{Field, Values, plain_name};
 use crate::error::{Error, Result};
 use crate::words::counted;

@@ -1,7 +1,8 @@
 //! Color and normals in the spelling that the readers of each format expect, without losing a value.
 
 use super::Format;
-use super::column::{Column, is_whole_within, make_unique, numbers};
+use super::column::{Column, make_unique};
+use super::numeric::{is_whole_within, numbers};
 use crate::cloud::{Cloud, Field, Scalar, full_scale, plain_name};
 
 pub const CHANNELS: [&str; 3] = ["red", "green", "blue"];

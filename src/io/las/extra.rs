@@ -4,7 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::header::{EXTRA_BYTES, is_kind, padded, text};
 use crate::cloud::{LasRecord, Scalar, Values};
-use crate::io::column::{Column, collect};
+use crate::io::column::Column;
+use crate::io::numeric::collect;
 
 /// A standard field that cannot hold a column gets an approximation. The column follows under this prefix.
 pub const EXACT_PREFIX: &str = "exact_";

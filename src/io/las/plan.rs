@@ -4,7 +4,8 @@ use super::extra::{Descriptor, EXACT_PREFIX, MAX_DESCRIPTORS};
 use super::header::{padded, text};
 use super::point::{self, FIRST_MODERN, Part};
 use crate::cloud::{Cloud, Field, Scalar, Values, full_scale, plain_name};
-use crate::io::column::{Column, collect, convert, is_whole_within, make_unique, numbers};
+use crate::io::column::{Column, make_unique};
+use crate::io::numeric::{collect, convert, is_whole_within, numbers};
 use crate::io::respell::CHANNELS;
 use crate::io::{Format, loss};
 

@@ -5,11 +5,10 @@ use std::path::Path;
 use super::header::{Header, Member};
 use crate::cloud::{Field, Scalar, Values, require_row_limit};
 use crate::error::{Error, Result};
-use crate::io::column::scalar_of;
 use crate::io::limits::{MAX_COLUMNS, MAX_HEADER, damaged, require_columns};
+use crate::io::numeric::scalar_of;
 use crate::io::records::Layout;
 use crate::io::source::Source;
-use crate::io::text;
 
 /// An array of one or two dimensions, or a structured one.
 pub struct Array {
@@ -59,7 +58,7 @@ pub(super) fn from_source(source: &Source) -> Result<Array> {
             fields[index].values = Values::F32(bits.iter().copied().map(half_to_f32).collect());
         }
     }
-    warnings.extend(text::surplus_warning(source, header.offset + rows * layout.size as u64)?);
+    warnings.extend(source.surplus_warning(header.offset + rows * layout.size as u64)?);
     Ok(Array { fields, structured: header.structured, shape: header.shape, warnings })
 }
 

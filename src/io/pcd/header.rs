@@ -6,8 +6,9 @@ use std::str::FromStr;
 use crate::cloud::{Cloud, Metadata, require_row_limit};
 use crate::error::{Error, Result};
 use crate::io::Encoding;
-use crate::io::column::{Column, scalar_of};
+use crate::io::column::Column;
 use crate::io::limits::{damaged, excerpt, require_columns};
+use crate::io::numeric::scalar_of;
 use crate::io::records::Layout;
 use crate::io::source::Source;
 

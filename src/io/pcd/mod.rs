@@ -8,8 +8,9 @@ use std::io;
 use super::atomic::Output;
 use super::column::Column;
 use super::limits::MAX_HEADER;
+use super::reader::Reader;
 use super::records::{self, Layout};
-use super::source::{Reader, Source};
+use super::source::Source;
 use super::text::Dialect;
 use super::{Encoding, text};
 use crate::cloud::{Cloud, Field, Metadata};
@@ -26,7 +27,7 @@ pub fn read(source: &Source, warnings: &mut Vec<String>) -> Result<(Vec<Field>, 
         Encoding::Compressed => compressed::read(source, offset, rows, &layout, &padded)?,
     };
     fields.retain(|field| field.name != PADDING);
-    warnings.extend(text::surplus_warning(source, end)?);
+    warnings.extend(source.surplus_warning(end)?);
     Ok((fields, metadata))
 }
 

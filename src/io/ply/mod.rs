@@ -7,8 +7,9 @@ use std::io::{self, Write};
 
 use ply_rs::ply::Encoding as PlyEncoding;
 
-use super::column::{Column, narrowed};
+use super::column::Column;
 use super::limits::damaged;
+use super::numeric::narrowed;
 use super::records::{self, Layout};
 use super::source::Source;
 use super::{Encoding, loss, text};
@@ -37,7 +38,7 @@ pub fn read(source: &Source, warnings: &mut Vec<String>) -> Result<(Vec<Field>, 
             (fields, offset) = read_in_bulk(source, offset, element, encoding)?;
         }
     }
-    warnings.extend(text::surplus_warning(source, offset)?);
+    warnings.extend(source.surplus_warning(offset)?);
     Ok((fields, Metadata { comments, ..Metadata::default() }))
 }
 

@@ -6,8 +6,9 @@ use super::header::{Element, Property};
 use crate::cloud::{Field, Scalar, Values, with_values};
 use crate::error::{Error, Result};
 use crate::io::limits::{MAX_COLUMNS, damaged, excerpt, require_columns, shortfall};
+use crate::io::reader::Reader;
 use crate::io::records::swap_bytes;
-use crate::io::source::{BLOCK, Reader, Source};
+use crate::io::source::{BLOCK, Source};
 use crate::io::text::number;
 
 /// Passes an element, and gives the offset after it.

@@ -8,8 +8,9 @@ use super::rows::{Cell, Fault, Parsed, Schema};
 use crate::cloud::{Field, Scalar, Values, require_row_limit, with_values};
 use crate::error::{Error, Result};
 use crate::io::limits::{MAX_HEADER, cut_short, require_columns, require_memory, shortfall};
+use crate::io::reader::Reader;
 use crate::io::records::Layout;
-use crate::io::source::{BLOCK, Reader, Source};
+use crate::io::source::{BLOCK, Source};
 
 /// What a whole run of lines held.
 pub struct Body {
@@ -44,14 +45,6 @@ pub fn read_declared(source: &Source, offset: u64, rows: u64, layout: &Layout) -
         return Err(shortfall(rows, body.rows, "rows"));
     }
     Ok((body.fields, body.end))
-}
-
-/// The warning for data that follows what the header declares.
-pub fn surplus_warning(source: &Source, end: u64) -> Result<Option<String>> {
-    let is_padding = |bytes: &[u8]| bytes.iter().all(|&byte| byte.is_ascii_whitespace() || byte == 0 || byte == 0x1a);
-    let surplus = source.after(end);
-    Ok((!is_padding(source.bytes(end, BLOCK, &mut Vec::new())?))
-        .then(|| format!("{surplus} bytes follow the rows that the header declares, and were left out")))
 }
 
 /// Reads rows from `offset` to the end of the file, or only the `declared` number.

@@ -11,9 +11,10 @@ use super::rows::{Cell, Schema};
 use super::write::{Digits, write_rows};
 use crate::cloud::{Cloud, Field, Scalar, Values};
 use crate::error::{Error, Result};
-use crate::io::column::{Column, convert, narrowed, numbers};
+use crate::io::column::Column;
 use crate::io::limits::{MAX_HEADER, header_too_long, shortfall};
 use crate::io::naming::{self, SKIPPED, find_axes};
+use crate::io::numeric::{convert, narrowed, numbers};
 use crate::io::source::Source;
 use crate::io::{Columns, Format, ReadOptions, loss, respell};
 

@@ -10,7 +10,7 @@ mod rows;
 mod table;
 mod write;
 
-pub use blocks::{read_declared, surplus_warning};
+pub use blocks::read_declared;
 pub(super) use cloud::{read_cloud, write_cloud};
 pub use dialect::{Dialect, Separator, is_filler};
 pub use table::{Row, Table};

@@ -1,5 +1,6 @@
 //! Carrying features from one cloud to another by inverse distance: PointNet++'s feature propagation.
 
+mod cpu;
 pub mod cuda;
 
 use rayon::prelude::*;
@@ -14,7 +15,6 @@ use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::{Point, count_finite};
 use crate::memory;
-use crate::spatial::Index;
 
 /// The options of [`interpolate`].
 #[derive(Clone, Debug)]
@@ -71,7 +71,12 @@ pub fn interpolate_batch(
     match device {
         Device::Cpu => {
             let one = |cloud| {
-                on_cpu(sources.cloud(cloud), features.of_points(sources.span(cloud)), targets.cloud(cloud), search)
+                cpu::interpolate(
+                    sources.cloud(cloud),
+                    features.of_points(sources.span(cloud)),
+                    targets.cloud(cloud),
+                    search,
+                )
             };
             Ok((0..sources.len()).into_par_iter().with_max_len(1).map(one).collect())
         }
@@ -114,31 +119,6 @@ fn require_source(points: &[Point]) -> Result<()> {
         0 => Err(Error::input("the source has no finite point", "interpolate from a cloud that has some")),
         _ => Ok(()),
     }
-}
-
-fn on_cpu(source: &[Point], features: Features, target: &[Point], search: Search) -> Vec<f32> {
-    let neighbors =
-        neighbors::cpu::search(&Index::build(source, target.len()), target, &Index::of_queries(target), search);
-    let (weights, channels) = (Weights { neighbors, k: search.k }, features.channels);
-    let mut blended = memory::zeroed::<f32>(target.len() * channels);
-    let scratch = || vec![0.0; channels];
-    blended.par_chunks_mut(channels.max(1)).enumerate().with_min_len(64).for_each_init(
-        scratch,
-        |sums, (row, blended)| {
-            let mut total = 0.0;
-            sums.fill(0.0);
-            for (source, weight) in weights.of(row) {
-                let numbers = features.of_points(source as usize..source as usize + 1).numbers;
-                sums.iter_mut().zip(numbers).for_each(|(sum, &number)| *sum += weight * f64::from(number));
-                total += weight;
-            }
-            for (value, mean) in blended.iter_mut().zip(sums.iter().map(|sum| (sum / total) as f32)) {
-                // Devices disagree on the bits of a NaN that they compute.
-                *value = if mean.is_nan() { f32::NAN } else { mean };
-            }
-        },
-    );
-    blended
 }
 
 struct Weights {
