@@ -19,17 +19,21 @@ start() {
     "${@:2}" >"$logs/$1" 2>&1 &
     jobs[$1]=$!
 }
+# The tests that also run on simulated GPUs; the larger ones would take hours. Each has a process of its own, because
+# racecheck loses track of launches from several threads.
+sanitize() {
+    "$suite" --ignored --list ::gpu | sed -n 's/: test$//p' |
+        xargs -n 1 -P "$(nproc)" compute-sanitizer --tool "$1" --error-exitcode 1 "$suite" --ignored --exact
+}
 start cubin "$suite" --ignored
 start ptx env PCPROC_CUDA_IMAGE=compute_70 "$suite" --ignored
-for tool in memcheck racecheck; do
-    # The tests that also run on simulated GPUs; the larger ones would take hours here.
-    start $tool compute-sanitizer --tool $tool --error-exitcode 1 "$suite" --ignored ::gpu
-done
+start memcheck sanitize memcheck
+start racecheck sanitize racecheck
 
 status=0
 for name in cubin ptx memcheck racecheck; do
     if wait "${jobs[$name]}"; then
-        grep -E '^test result|SUMMARY' "$logs/$name" | sed "s/^/$name: /"
+        grep -E '^test result|SUMMARY' "$logs/$name" | cut -d';' -f1,2 | sort | uniq -c | sed "s/^ */$name: /"
     else
         grep -v '\.\.\. ok$' "$logs/$name" | sed "s/^/$name: /"
         status=1

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 /// Work on fewer items than this has too few steps to keep threads waiting for.
-const ITEMS_WORTH_WAKING: usize = 50_000;
+const ITEMS_WORTH_WAKING: usize = 16_000;
 /// How long an idle thread looks for the next step before it may sleep.
 const PATIENCE: Duration = Duration::from_micros(1500);
 

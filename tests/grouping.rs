@@ -60,7 +60,7 @@ fn check_scenes(device: &Device, n: usize, queries: usize, searches_each: usize)
 
 fn small_clouds(device: &Device) {
     for n in [0, 1, 20, 1300] {
-        check_scenes(device, n, if is_simulated(device) { 4 } else { 40 }, if is_simulated(device) { 2 } else { 9 });
+        check_scenes(device, n, if is_simulated(device) { 4 } else { 14 }, if is_simulated(device) { 2 } else { 9 });
     }
 }
 

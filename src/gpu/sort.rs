@@ -12,8 +12,8 @@ const TILE: usize = 4096;
 const DIGITS: usize = 256;
 /// The size of `SortState`, in 64-bit words.
 const STATE_WORDS: usize = 8 * (1 + DIGITS) / 2;
-/// Up to here one quadratic launch beats the radix passes.
-const RANK_SORT_LIMIT: usize = 6144;
+/// The quadratic sort compares this many pairs of keys in the time that one radix pass takes.
+const PAIRS_PER_PASS: usize = 7_000_000;
 
 impl Gpu {
     /// Sorts keys that are all below `2^bits`, and their values with them. Equal keys keep their order.
@@ -34,8 +34,8 @@ impl Gpu {
     ) -> Result<(Buffer<u64>, Buffer<u32>)> {
         assert!(len <= keys.len() && (values.is_empty() || len <= values.len()) && bits <= 64);
         let (mut next_keys, mut next_values) = (self.alloc(len)?, self.alloc(len.min(values.len()))?);
-        let n = len as u32;
-        if len <= RANK_SORT_LIMIT {
+        let (n, tiles, passes) = (len as u32, len.div_ceil(TILE), bits.div_ceil(8));
+        if len * len <= PAIRS_PER_PASS * passes.max(1) as usize {
             // SAFETY: every array holds `len` elements, or is null where the kernel allows it.
             unsafe {
                 self.launch(
@@ -47,7 +47,6 @@ impl Gpu {
             }
             return Ok((next_keys, next_values));
         }
-        let (tiles, passes) = (len.div_ceil(TILE), bits.div_ceil(8));
         let state = self.zeros::<u64>(STATE_WORDS + tiles * DIGITS)?;
         // SAFETY: as above, and the state has a word for each tile and digit.
         unsafe {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::radix;
 use crate::geom::{Bounds, Point, is_finite};
 
-const POINTS_PER_TASK: usize = 1 << 14;
+const POINTS_PER_TASK: usize = 1 << 12;
 /// A cell with more points than this is ordered again, on a curve of its own.
 const CROWDED: usize = 96;
 

@@ -14,15 +14,16 @@ type Starts = [u32; (1 << MAX_DIGIT_BITS) + 1];
 
 /// Sorts `words` by `bits`; those that are equal there keep their order.
 pub fn sort(words: &mut [u64], bits: Range<u32>) {
-    sort_with(words, &mut crate::memory::zeroed(words.len()), bits);
+    let chunk = words.len().div_ceil(rayon::current_num_threads()).clamp(CHUNK / 4, CHUNK);
+    sort_with(words, &mut crate::memory::zeroed(words.len()), bits, chunk);
 }
 
-fn sort_with(words: &mut [u64], scratch: &mut [u64], bits: Range<u32>) {
+fn sort_with(words: &mut [u64], scratch: &mut [u64], bits: Range<u32>, chunk: usize) {
     match words.len() {
         _ if bits.is_empty() => {}
         ..FEW => words.sort_by_key(|word| word << (64 - bits.end) >> (64 - bits.len())),
-        len if len <= 2 * CHUNK => sort_from_low_digits(words, scratch, bits),
-        _ => sort_from_high_digit(words, scratch, bits),
+        len if len <= 2 * chunk => sort_from_low_digits(words, scratch, bits),
+        _ => sort_from_high_digit(words, scratch, bits, chunk),
     }
 }
 
@@ -41,10 +42,10 @@ fn sort_from_low_digits(words: &mut [u64], scratch: &mut [u64], bits: Range<u32>
 
 /// Each chunk is first ordered by the digit on its own; each digit then collects its pieces. No two threads ever write
 /// to the same run, and every scattered write stays in cache.
-fn sort_from_high_digit(words: &mut [u64], scratch: &mut [u64], bits: Range<u32>) {
+fn sort_from_high_digit(words: &mut [u64], scratch: &mut [u64], bits: Range<u32>, chunk: usize) {
     let split = bits.end.saturating_sub(MAX_DIGIT_BITS).max(bits.start);
-    let mut starts: Vec<Starts> = vec![[0; _]; words.len().div_ceil(CHUNK)];
-    (words.par_chunks(CHUNK).zip(scratch.par_chunks_mut(CHUNK)).zip(&mut starts))
+    let mut starts: Vec<Starts> = vec![[0; _]; words.len().div_ceil(chunk)];
+    (words.par_chunks(chunk).zip(scratch.par_chunks_mut(chunk)).zip(&mut starts))
         .for_each(|((from, to), starts)| distribute(from, to, split..bits.end, starts));
     let mut sizes = vec![0; 1 << (bits.end - split)];
     for starts in &starts {
@@ -53,14 +54,14 @@ fn sort_from_high_digit(words: &mut [u64], scratch: &mut [u64], bits: Range<u32>
     let mut buckets = split_by_sizes(words, &sizes);
     buckets.par_iter_mut().for_each(|(digit, bucket)| {
         let mut filled = 0;
-        for (chunk, starts) in scratch.chunks(CHUNK).zip(&starts) {
-            let piece = &chunk[starts[*digit] as usize..starts[*digit + 1] as usize];
+        for (run, starts) in scratch.chunks(chunk).zip(&starts) {
+            let piece = &run[starts[*digit] as usize..starts[*digit + 1] as usize];
             bucket[filled..][..piece.len()].copy_from_slice(piece);
             filled += piece.len();
         }
     });
     (buckets.into_par_iter().zip(split_by_sizes(scratch, &sizes)).with_max_len(1))
-        .for_each(|((_, bucket), (_, scratch))| sort_with(bucket, scratch, bits.start..split));
+        .for_each(|((_, bucket), (_, scratch))| sort_with(bucket, scratch, bits.start..split, CHUNK));
 }
 
 /// The runs of these sizes that are not empty, each with its number.

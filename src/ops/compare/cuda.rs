@@ -11,7 +11,7 @@ static KERNELS: Module = module!("compare");
 /// The targets, and the queries, that a block of `compare_tiles` takes.
 const TILE: u32 = 512;
 /// Keeping only a minimum makes brute force this many times as worthwhile as it is for a list of neighbors.
-const TILE_SPEED: usize = 8;
+const TILE_SPEED: usize = 14;
 
 /// Each pair's sums both ways, and the predictions' squared distances.
 pub fn measure(predictions: &Clouds, truths: &Clouds, threshold: f64) -> Result<(Vec<[Sums; 2]>, Buffer<f32>)> {

@@ -13,7 +13,7 @@ use crate::spatial::cuda::Clouds;
 pub static KERNELS: Module = module!("neighbors");
 
 /// One multiprocessor tests this many pairs of points in the time that building an index takes.
-const PAIRS_WORTH_INDEXING: usize = 350_000;
+const PAIRS_WORTH_INDEXING: usize = 200_000;
 /// Beyond this many targets, one warp's pass over them takes longer than an index does.
 const MOST_TILED_TARGETS: usize = 1 << 16;
 /// With fewer queries than this for each multiprocessor, ordering them costs more than it saves.

@@ -9,8 +9,9 @@ use super::{Plan, rounds};
 use crate::geom::{Point, is_finite};
 use crate::spatial::{FAN, Index};
 
-/// From here on, rounds have enough work to share among threads.
-const POINTS_WORTH_ROUNDS: usize = 100_000;
+/// Rounds do more work, and win once points times threads reach this. Small clouds have work for only a few threads.
+const WORTH_ROUNDS: usize = 200_000;
+const THREADS_FOR_SMALL_CLOUDS: usize = 5;
 
 /// Samples the points that `index` holds. It is one of `clouds` that share the threads.
 pub fn farthest(points: &[Point], index: &Index, plan: Plan, clouds: usize) -> Vec<u32> {
@@ -18,7 +19,8 @@ pub fn farthest(points: &[Point], index: &Index, plan: Plan, clouds: usize) -> V
         return Vec::new();
     }
     let mut gaps = Gaps::around(index, points[plan.start as usize]);
-    let mut picks = match clouds < rayon::current_num_threads() && index.len >= POINTS_WORTH_ROUNDS {
+    let threads = rayon::current_num_threads().div_ceil(clouds).min(THREADS_FOR_SMALL_CLOUDS);
+    let mut picks = match threads > 1 && index.len * threads >= WORTH_ROUNDS {
         true => rounds::pick(&mut gaps, plan),
         false => dispatch!(Level::new(), simd => pick_in_turn(simd, &mut gaps, plan)),
     };
@@ -37,7 +39,7 @@ fn pick_in_turn<S: Simd>(simd: S, gaps: &mut Gaps, plan: Plan) -> Vec<u32> {
             break;
         }
         picks.push(pick.row);
-        gaps.find_twigs(simd, &pick, &mut nodes);
+        gaps.find_twigs::<S, false>(simd, &pick, &mut nodes);
         for &twig in &nodes {
             gaps.twigs[twig as usize].lower(simd, gaps.index, twig as usize, &pick);
         }

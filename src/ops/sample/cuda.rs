@@ -15,7 +15,7 @@ const BLOCK_POINTS: usize = 8192;
 /// A pick by a block takes as long as passing over its points and this many more.
 const PICK_OVERHEAD: usize = 2500;
 /// A block passes over this many points in the time that rounds take. Clouds take turns at rounds, but not at blocks.
-const POINTS_WORTH_ROUNDS: usize = 13_000_000;
+const POINTS_WORTH_ROUNDS: usize = 9_000_000;
 
 /// Each cloud's picks, still on the device.
 pub struct Picks {

@@ -167,14 +167,23 @@ impl<'a> Gaps<'a> {
     }
 
     /// Leaves in `nodes` the twigs where a pick may lower a gap, in ascending order.
+    /// With `UNLESS_BEATEN`, gives up and returns false at the first node whose bests show that it is no winner.
     #[inline(always)]
-    pub fn find_twigs<S: Simd>(&self, simd: S, pick: &Candidate, nodes: &mut Vec<u32>) {
+    pub fn find_twigs<S: Simd, const UNLESS_BEATEN: bool>(
+        &self,
+        simd: S,
+        pick: &Candidate,
+        nodes: &mut Vec<u32>,
+    ) -> bool {
         nodes.clear();
         nodes.push(0);
         let mut parents = 0..1;
         for (level, bests) in self.index.levels[1..].iter().zip(&self.upper).rev() {
             for parent in parents.clone() {
                 let node = nodes[parent] as usize;
+                if UNLESS_BEATEN && bests[node].rivals(simd, pick).1 != 0 {
+                    return false;
+                }
                 let limits = f32x16::load_array_ref(simd, &bests[node].gaps).min(pick.gap);
                 for lane in lanes(level[node].reach(simd, pick.point).simd_lt(limits).to_bitmask()) {
                     nodes.push((node * FAN + lane) as u32);
@@ -183,6 +192,7 @@ impl<'a> Gaps<'a> {
             parents = parents.end..nodes.len();
         }
         nodes.drain(..parents.start);
+        true
     }
 }
 

@@ -20,6 +20,9 @@ use crate::spatial::{FAN, Index, lanes};
 /// searches that lose.
 const CANDIDATE_SHARE: f32 = 0.55;
 
+/// An early winner reaches most of the cloud, and its branch must not hold on to that much memory.
+const KEPT_CAPACITY: usize = 512;
+
 /// A winner, and a twig that its ball reaches.
 type Hit = (u32, Candidate);
 
@@ -76,6 +79,7 @@ fn is_settled(branches: &[Branch], largest: u64, wanted: usize) -> bool {
 #[simd]
 fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &mut Branch) {
     branch.hits.clear();
+    branch.hits.shrink_to(KEPT_CAPACITY);
     for twig in lanes(at_least(simd, &gaps.upper[0][number], threshold)).map(|lane| number * FAN + lane) {
         let bests = &gaps.twigs[twig].bests;
         for candidate in lanes(at_least(simd, bests, threshold)).map(|lane| bests.get(lane)) {
@@ -83,8 +87,9 @@ fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &
             if bests.rivals(simd, &candidate).1 | gaps.upper[0][number].rivals(simd, &candidate).1 != 0 {
                 continue;
             }
-            gaps.find_twigs(simd, &candidate, &mut branch.twigs);
-            if has_rival(simd, gaps, &branch.twigs, &candidate) {
+            if !gaps.find_twigs::<S, true>(simd, &candidate, &mut branch.twigs)
+                || has_rival(simd, gaps, &branch.twigs, &candidate)
+            {
                 continue;
             }
             branch.keys.push(candidate.key());
@@ -92,6 +97,8 @@ fn elect<S: Simd>(simd: S, gaps: &Gaps, number: usize, threshold: f32, branch: &
         }
     }
     branch.hits.sort_unstable_by_key(|hit| hit.0);
+    branch.twigs.clear();
+    branch.twigs.shrink_to(KEPT_CAPACITY);
 }
 
 #[inline(always)]

@@ -11,7 +11,7 @@ use crate::memory;
 use crate::parallel::concat;
 use crate::spatial::radix;
 
-const TASK: usize = 1 << 14;
+const TASK: usize = 1 << 12;
 
 pub(super) fn reduce<T: Number>(points: &[[T; 3]], options: &VoxelOptions) -> Result<Reduced<T>> {
     let (rows, starts) = match extent(points) {
