@@ -30,7 +30,7 @@ mod render;
 mod spatial;
 mod words;
 
-pub use cloud::{Batch, Boxes, Cloud, Field, Positions, Scalar, Values};
+pub use cloud::{Batch, Boxes, Cloud, Field, NO_ROW, Positions, Scalar, Values};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use geom::Camera;
@@ -52,7 +52,6 @@ pub use ops::project::{DepthImage, ProjectOptions, Visibility, project};
 pub use ops::sample::{Amount, Method, SampleOptions, sample, sample_batch};
 pub use ops::voxel::{GridOrigin, Reduce, VoxelOptions, Voxels, voxelize, voxelize_batch, voxelize_cloud};
 pub use render::{Coloring, Picture, RenderOptions, Up, View, render};
-pub use spatial::NO_ROW;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::frame::console::{self, count, counted};
-use super::frame::{Exit, Globals, milliseconds};
+use super::frame::{Exit, Globals, NO_WORK_FOR_A_GPU, milliseconds};
 use crate::batch::{Record, Status, report};
 use crate::error::Result;
 
@@ -29,7 +29,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(&self, globals: &Globals) -> Result<Exit> {
-        let mut record = Record::on_cpu("this command has no work for a GPU");
+        let mut record = Record::on_cpu(NO_WORK_FOR_A_GPU);
         let summary = self.sum_up(&mut record).map_err(|error| record.error = Some(error.to_string()));
         if let Some(error) = &record.error {
             record.status = Status::Failed;

@@ -82,6 +82,11 @@ impl<'a> Batch<'a> {
         self.offsets[clouds.start..=clouds.end].iter().map(|offset| offset - self.offsets[clouds.start]).collect()
     }
 
+    /// The points of several clouds, as a range of all points.
+    pub(crate) fn span_of(&self, clouds: &Range<usize>) -> Range<usize> {
+        self.offsets[clouds.start]..self.offsets[clouds.end]
+    }
+
     pub(crate) fn cloud(&self, index: usize) -> &[Point] {
         &self.points[self.span(index)]
     }

@@ -22,6 +22,8 @@ use crate::geom::Point;
 
 /// The most rows that a cloud may have, so that a row fits in 31 bits.
 pub const MAX_ROWS: usize = i32::MAX as usize;
+/// Stands for "none" among rows.
+pub const NO_ROW: u32 = u32::MAX;
 
 /// One named column of a cloud.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +61,11 @@ impl Field {
 
     pub(crate) fn select(&self, rows: &[u32]) -> Self {
         Self::with_count(&self.name, self.count, self.values.select(self.count, rows))
+    }
+
+    /// Bytes per row.
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.count * self.values.scalar().size()
     }
 
     fn require_rows(&self, rows: usize) -> Result<()> {
@@ -141,7 +148,7 @@ impl Cloud {
             return Err(Error::input(format_args!("row {row} is past the end"), way_out));
         }
         require_row_limit(rows.len() as u64)?;
-        let row_bytes: usize = self.fields.iter().map(|field| field.count * field.values.scalar().size()).sum();
+        let row_bytes: usize = self.fields.iter().map(Field::row_bytes).sum();
         crate::memory::require(rows.len() as u128 * row_bytes as u128, "the selected rows", "select fewer")?;
         Ok(self.with_columns(self.fields.iter().map(|field| field.select(rows)).collect()))
     }
@@ -176,6 +183,12 @@ impl Cloud {
     #[inline]
     pub(crate) fn point(&self, row: usize) -> [f64; 3] {
         self.coordinates().map(|field| field.values.f64_at(row))
+    }
+
+    /// Whether a row's coordinates are finite as they were stored.
+    #[inline]
+    pub(crate) fn is_finite(&self, row: usize) -> bool {
+        self.point(row).iter().all(|coordinate| coordinate.is_finite())
     }
 }
 

@@ -98,7 +98,7 @@ fn fits_f32(cloud: &Cloud) -> bool {
 
 /// The median of evenly spaced finite rows, axis by axis. Unlike a mean or a corner, it ignores a stray row.
 fn median(cloud: &Cloud) -> [f64; 3] {
-    let finite = |row: &usize| cloud.point(*row).iter().all(|coordinate| coordinate.is_finite());
+    let finite = |row: &usize| cloud.is_finite(*row);
     let stride = cloud.len().div_ceil(ORIGIN_SAMPLES).max(1);
     let spans = (0..cloud.len()).step_by(stride).map(|first| first..(first + stride).min(cloud.len()));
     let mut samples: Vec<_> = spans.filter_map(|mut span| span.find(finite)).map(|row| cloud.point(row)).collect();

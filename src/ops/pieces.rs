@@ -34,7 +34,7 @@ pub fn by_clouds<T>(
 
 /// Uploads the points of these `clouds` of `queries`, as many at a time as leave room for `result_bytes` each.
 pub fn by_points(gpu: &Gpu, queries: &Batch, clouds: Range<usize>, result_bytes: usize, work: QueryWork) -> Result<()> {
-    let points = &queries.points()[queries.offsets()[clouds.start]..queries.offsets()[clouds.end]];
+    let points = &queries.points()[queries.span_of(&clouds)];
     let offsets = queries.offsets_within(clouds);
     for range in ranges(gpu, points.len(), result_bytes)? {
         let piece = gpu.upload(&points[range.clone()])?;

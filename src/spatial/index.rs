@@ -6,7 +6,8 @@ use fearless_simd::{Level, dispatch, f32x16, u32x16};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::{NO_ROW, curve};
+use super::curve;
+use crate::cloud::NO_ROW;
 use crate::geom::{Bounds, Point};
 
 /// Points in a leaf.

@@ -14,9 +14,6 @@ pub mod radix;
 
 pub use index::{FAN, Index, LEAF, Leaf, Node, distances_squared};
 
-/// Stands for "no point" among rows.
-pub const NO_ROW: u32 = u32::MAX;
-
 /// The positions of a mask's set bits, lowest first.
 #[inline(always)]
 pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {

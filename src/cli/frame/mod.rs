@@ -26,7 +26,7 @@ pub use job::{Job, milliseconds};
 pub use options::{FileOptions, Globals, recipe};
 pub use preview::Preview;
 pub use spec::{Output, Spec, Unnamed};
-pub use task::Task;
+pub use task::{NO_WORK_FOR_A_GPU, Task};
 
 pub use crate::batch::Kind;
 use crate::batch::Recipe;

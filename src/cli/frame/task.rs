@@ -14,6 +14,9 @@ use crate::device::{Chooser, Cost, Device};
 use crate::error::{Error, ErrorKind, Result};
 use crate::io::split_name;
 
+/// The `device_reason` of a command that computes nothing heavy.
+pub const NO_WORK_FOR_A_GPU: &str = "this command has no work for a GPU";
+
 /// What the tasks of a run share.
 pub struct Shared<'a> {
     pub spec: &'a Spec<'a>,
@@ -120,7 +123,7 @@ impl<'a> Task<'a> {
     /// The frame does this for [`super::Job::compute`]; a command calls it for results that it streams in pieces.
     pub fn compute<T>(&mut self, cost: Cost, work: impl Fn(&Device) -> Result<T>) -> Result<T> {
         if !self.shared.spec.uses_gpu {
-            self.record.device_reason = "this command has no work for a GPU".into();
+            self.record.device_reason = NO_WORK_FOR_A_GPU.into();
             return self.timed(|| work(&Device::Cpu));
         }
         let chooser = self.shared.chooser;

@@ -36,7 +36,7 @@ pub fn write<'a>(
             "LAS cannot hold a non-finite coordinate, so {lost} of {} points were left out",
             cloud.len()
         ));
-        let is_finite = |row: &u32| cloud.point(*row as usize).iter().all(|coordinate| coordinate.is_finite());
+        let is_finite = |row: &u32| cloud.is_finite(*row as usize);
         let finite =
             cloud.select(&Vec::from_iter((0..cloud.len() as u32).filter(is_finite))).map_err(io::Error::other)?;
         return write(out, &finite, respell::columns(&finite, Format::Las, &mut Vec::new()), compress, warnings);

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::header;
-use crate::cloud::{Field, Number, Scalar, Values};
+use crate::cloud::{Field, NO_ROW, Number, Scalar, Values};
 use crate::io::column::Column;
 use crate::io::records;
 
@@ -21,12 +21,12 @@ where
     out.write_all(bytemuck::cast_slice(numbers))
 }
 
-/// Writes row numbers as `int64`, with -1 for `u32::MAX`.
+/// Writes row numbers as `int64`, with -1 for [`NO_ROW`].
 pub fn write_indices(out: &mut dyn Write, shape: &[usize], rows: &[u32]) -> io::Result<()> {
     debug_assert_eq!(shape.iter().product::<usize>(), rows.len());
     write_header(out, Scalar::I64, shape)?;
     rows.chunks(1 << 15).try_for_each(|rows| {
-        let wide: Vec<i64> = rows.iter().map(|&row| if row == u32::MAX { -1 } else { row.into() }).collect();
+        let wide: Vec<i64> = rows.iter().map(|&row| if row == NO_ROW { -1 } else { row.into() }).collect();
         out.write_all(bytemuck::cast_slice(&wide))
     })
 }

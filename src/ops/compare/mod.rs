@@ -94,7 +94,7 @@ pub fn compare_batch(
                 (pieces::BYTES_PER_POINT * truths.points().len()).div_ceil(predictions.points().len().max(1));
             pieces::by_clouds(gpu, predictions, truth_bytes, |clouds, range| {
                 let points =
-                    gpu.upload(&truths.points()[truths.offsets()[range.start]..truths.offsets()[range.end]])?;
+                    gpu.upload(&truths.points()[truths.span_of(&range)])?;
                 let (sums, squared) =
                     cuda::measure(clouds, &Clouds::new(gpu, points.all(), &truths.offsets_within(range)), threshold)?;
                 Ok(sums.into_iter().zip(pieces::split(squared.download()?, clouds.offsets(), 1)).collect())

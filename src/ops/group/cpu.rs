@@ -7,7 +7,8 @@ use crate::geom::Point;
 use crate::memory;
 use crate::ops::features::Features;
 use crate::ops::{neighbors, sample};
-use crate::spatial::{Index, NO_ROW};
+use crate::spatial::{Index};
+use crate::cloud::{NO_ROW};
 
 pub(super) fn group(job: &Job, cloud: usize) -> Groups {
     let points = job.batch.cloud(cloud);

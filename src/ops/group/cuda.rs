@@ -25,7 +25,7 @@ pub(super) fn group(job: &Job, clouds: &Clouds, range: Range<usize>) -> Result<V
     let packed = Batch::pack(&centers)?;
     let (offsets, total) = (packed.offsets(), packed.points().len());
 
-    let span = job.batch.offsets()[range.start]..job.batch.offsets()[range.end];
+    let span = job.batch.span_of(&range);
     let features = job.features.map(|features| gpu.upload(features.of_points(span).numbers)).transpose()?;
     let (mut found, width) = (Neighbors::zeros(total, k), job.numbers_per_group());
     let mut grouped = memory::zeroed(total * width);

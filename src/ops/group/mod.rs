@@ -9,7 +9,7 @@ use super::features::Features;
 use super::neighbors::{self, Neighbors, Order, Search};
 use super::sample::{self, Amount, Plan, SampleOptions};
 use super::{pieces, synthetic};
-use crate::cloud::Batch;
+use crate::cloud::{Batch, NO_ROW};
 use crate::device::{Cost, Device};
 use crate::error::Result;
 use crate::geom::{Point, finite_rows};
@@ -38,7 +38,7 @@ pub struct GroupOptions<'a> {
     pub radius: Option<f32>,
     /// [`Order::Nearest`] by default. [`Order::Row`] needs a radius.
     pub order: Order,
-    /// Whether a short group is filled with its first member instead of [`NO_ROW`](crate::NO_ROW).
+    /// Whether a short group is filled with its first member instead of [`NO_ROW`].
     pub pad: bool,
     /// Features to gather: the same number for each point, row after row. Empty to gather only offsets.
     pub gather: Option<&'a [f32]>,
@@ -61,9 +61,9 @@ impl GroupOptions<'_> {
 pub struct Groups {
     /// M centers.
     pub centers: Vec<Point>,
-    /// Their rows, or [`NO_ROW`](crate::NO_ROW) for [`Centers::Given`].
+    /// Their rows, or [`NO_ROW`] for [`Centers::Given`].
     pub center_rows: Vec<u32>,
-    /// M × k rows, with [`NO_ROW`](crate::NO_ROW) for none.
+    /// M × k rows, with [`NO_ROW`] for none.
     pub neighbors: Vec<u32>,
     /// M × k distances, not squared, and infinite for none.
     pub distances: Vec<f32>,
@@ -163,7 +163,7 @@ impl Job<'_> {
             Centers::Given(given) => {
                 return (
                     concat(&given.cloud(cloud).chunks(1 << 16).collect::<Vec<_>>()),
-                    vec![crate::spatial::NO_ROW; given.span(cloud).len()],
+                    vec![NO_ROW; given.span(cloud).len()],
                 );
             }
             Centers::Sampled(_) => picks,

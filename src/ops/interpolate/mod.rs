@@ -10,7 +10,7 @@ use super::group::{Centers, GroupOptions, group};
 use super::mixing::{self, Channel, Mixer};
 use super::neighbors::{self, Neighbors, Search};
 use super::{pieces, synthetic};
-use crate::cloud::{Batch, Cloud, Positions};
+use crate::cloud::{Batch, Cloud, Field, Positions};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::{Point, count_finite};
@@ -81,7 +81,7 @@ pub fn interpolate_batch(
             Ok((0..sources.len()).into_par_iter().with_max_len(1).map(one).collect())
         }
         Device::Cuda(gpu) => pieces::by_clouds(gpu, sources, 4 * features.channels, |clouds, range| {
-            let (span, channels) = (sources.offsets()[range.start]..sources.offsets()[range.end], features.channels);
+            let (span, channels) = (sources.span_of(&range), features.channels);
             let (features, offsets) =
                 (gpu.upload(features.of_points(span).numbers)?, targets.offsets_within(range.clone()));
             let mut blended = memory::zeroed(offsets[range.len()] * channels);
@@ -105,7 +105,7 @@ pub fn interpolate_cloud(
     let labeled = mixing::labeled(source, &options.labels)?;
     let (from, onto) = Positions::of_pair(source, target);
     require_source(from.points())?;
-    let row_bytes: usize = source.attributes().map(|field| field.count * field.values.scalar().size()).sum();
+    let row_bytes: usize = source.attributes().map(Field::row_bytes).sum();
     memory::require(target.len() as u128 * row_bytes as u128, "the result", "use fewer points or fields")?;
     let groups = group(device, from.points(), Centers::Given(onto.points()), &GroupOptions::new(options.k))?;
     let neighbors = Neighbors { rows: groups.neighbors, distances: groups.distances, counts: groups.counts };

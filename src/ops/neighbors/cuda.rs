@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Neighbors, Order, Search};
 use crate::error::Result;
 use crate::gpu::{Argument, Buffer, Grid, Module, module};
-use crate::spatial::NO_ROW;
+use crate::cloud::{NO_ROW};
 use crate::spatial::cuda::Clouds;
 
 pub static KERNELS: Module = module!("neighbors");

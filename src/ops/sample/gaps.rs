@@ -7,7 +7,8 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use crate::geom::Point;
-use crate::spatial::{FAN, Index, Leaf, NO_ROW, distances_squared, lanes};
+use crate::spatial::{FAN, Index, Leaf, distances_squared, lanes};
+use crate::cloud::{NO_ROW};
 
 /// A point that may be picked. A pick's own gap is zero afterwards, like those of spare lanes.
 #[derive(Clone, Copy)]

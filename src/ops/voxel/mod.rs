@@ -8,12 +8,11 @@ use rayon::prelude::*;
 
 use super::mixing::{self, Channel, Mixer};
 use super::synthetic;
-use crate::cloud::{Batch, Cloud, Field, Number, Positions, Values, with_values};
+use crate::cloud::{Batch, Cloud, Field, NO_ROW, Number, Positions, Values, with_values};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result, require_positive};
 use crate::geom::Point;
 use crate::parallel::awake;
-use crate::spatial::NO_ROW;
 
 /// Where the grid's cells begin.
 #[derive(Clone, Copy, Debug, PartialEq)]
