@@ -3,9 +3,7 @@
 pub use crate::doctor::{Library, find_libraries};
 pub use crate::geom::Extent;
 pub use crate::gpu::{Buffer, KernelTime, Slice};
-pub use crate::io::parse_pose;
-pub use crate::io::read_boxes_from;
-pub use crate::io::read_cloud_from;
+pub use crate::io::{parse_pose, read_boxes_from, read_cloud_from};
 pub use crate::ops::compare::cuda::measure as compare_cuda;
 pub use crate::ops::crop::cuda::assign as crop_cuda;
 pub use crate::ops::iou::cuda::matrix as iou_matrix_cuda;

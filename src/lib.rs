@@ -33,13 +33,11 @@ mod words;
 pub use cloud::{Batch, Boxes, Cloud, Field, NO_ROW, Positions, Scalar, Values};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
-pub use geom::Camera;
-pub use geom::{OrientedBox, Point};
+pub use geom::{Camera, OrientedBox, Point};
 pub use gpu::Gpu;
-pub use io::read_pose;
-pub use io::{BoxFile, BoxReadOptions, Calibration, read_boxes};
 pub use io::{
-    Columns, Decimal, Encoding, Format, Loaded, Progress, ReadOptions, WriteOptions, read_cloud, write_cloud,
+    BoxFile, BoxReadOptions, Calibration, Columns, Decimal, Encoding, Format, Loaded, Progress, ReadOptions,
+    WriteOptions, read_boxes, read_cloud, read_pose, write_cloud,
 };
 pub use ops::compare::{CompareOptions, Comparison, compare, compare_batch};
 pub use ops::crop::{CropOptions, Cropped, crop};

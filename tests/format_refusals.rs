@@ -128,7 +128,7 @@ fn an_output_that_cannot_be_made_is_an_error() {
     let scratch = Scratch::new();
     scratch.write("file", "");
     scratch.write("folder.ply/inside", "");
-    let write = |name| write_cloud(&scratch.path(name), &scan(1), &WriteOptions::default());
+    let write = |name| write_cloud(scratch.path(name), &scan(1), &WriteOptions::default());
     for name in ["file/a.ply", "folder.ply"] {
         assert_eq!(write(name).unwrap_err().path(), Some(&*scratch.path(name)));
     }

@@ -130,7 +130,7 @@ fn files_of_many_blocks_are_the_same_on_any_thread_count() {
                 let (reached, mut options) = (Arc::new(AtomicU64::new(0)), ReadOptions::default());
                 let report = Arc::clone(&reached);
                 options.progress = Some(Arc::new(move |done, _| _ = report.fetch_max(done, Ordering::Relaxed)));
-                let back = read_cloud(&scratch.path(name), &options).unwrap().cloud;
+                let back = read_cloud(scratch.path(name), &options).unwrap().cloud;
                 let reached = reached.load(Ordering::Relaxed) as usize;
                 assert!((bytes.len() * 9 / 10..=bytes.len()).contains(&reached), "{name}: progress ended at {reached}");
                 (bytes, back)

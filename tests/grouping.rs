@@ -72,8 +72,8 @@ fn indexed_clouds(device: &Device) {
                 let points = scene(9000, &mut Random(1));
                 let mut centers = scenes::queries(&points, 12, &mut Random(2));
                 centers.resize(240, [f32::NAN; 3]);
-                let options = searches()[(number + format!("{device:?}").bytes().map(usize::from).sum::<usize>()) % 9];
-                check(&points, &group(device, &points, Centers::Given(&centers), &options).unwrap(), &options, name);
+                let options = &searches()[(number + format!("{device:?}").bytes().map(usize::from).sum::<usize>()) % 9];
+                check(&points, &group(device, &points, Centers::Given(&centers), options).unwrap(), options, name);
             }
         }
         false => check_scenes(device, 66_000, 13, 3),
@@ -131,8 +131,8 @@ fn results_larger_than_the_gpu_come_in_pieces() {
 fn a_million_points_give_the_same_groups_on_the_gpu() {
     for (number, (name, scene)) in SCENES.into_iter().enumerate() {
         let points = scene(1_100_000, &mut Random(6));
-        for options in [searches()[number % 8], searches()[4]] {
-            let on = |device| group(device, &points, Centers::All, &options).unwrap();
+        for options in [&searches()[number % 8], &searches()[4]] {
+            let on = |device| group(device, &points, Centers::All, options).unwrap();
             assert!(on(crate::support::devices::real()) == on(&Device::Cpu), "{name}, k {}", options.k);
         }
     }
@@ -143,8 +143,8 @@ fn a_million_points_give_the_same_groups_on_the_gpu() {
 fn crowds_of_queries_on_the_cpu() {
     for (number, (name, scene)) in SCENES.into_iter().enumerate() {
         let (points, centers) = (scene(2500, &mut Random(8)), scene(700, &mut Random(9)));
-        for options in [searches()[0], searches()[1 + number % 7]] {
-            check(&points, &group(&Device::Cpu, &points, Centers::Given(&centers), &options).unwrap(), &options, name);
+        for options in [&searches()[0], &searches()[1 + number % 7]] {
+            check(&points, &group(&Device::Cpu, &points, Centers::Given(&centers), options).unwrap(), options, name);
         }
     }
 }

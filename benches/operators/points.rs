@@ -67,7 +67,7 @@ pub fn chamfer(case: &mut Case) -> Result<()> {
             let clouds = |points| ResidentClouds::single(gpu, points);
             let (sums, _) =
                 case.time(|| internal::compare_cuda(&clouds(a.all()), &clouds(b.all()), options.threshold))?;
-            Comparison::new(sums[0], Vec::new())
+            Comparison::from_sums(sums[0], Vec::new())
         }
         device => case.time(|| pcproc::compare(device, &a, &b, &options))?,
     };

@@ -50,7 +50,7 @@ unsafe impl Sync for Context {}
 
 impl Gpu {
     /// Opens `cuda:<ordinal>`, and checks that it runs one of the built-in images.
-    pub fn open(ordinal: usize) -> Result<Self> {
+    pub(crate) fn open(ordinal: usize) -> Result<Self> {
         let (driver, info) = (Driver::get()?, GpuInfo::query(ordinal)?);
         let kernels = kernels::Loaded::new(Image::candidates(info.capability, driver.version)?).into();
         let (mut context, stream) = (ptr::null_mut(), ptr::null_mut());

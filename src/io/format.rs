@@ -70,7 +70,7 @@ impl Format {
     }
 
     /// The format of an output, or a usage error that lists the extensions.
-    pub fn of_output(path: &Path) -> Result<Self> {
+    pub(crate) fn of_output(path: &Path) -> Result<Self> {
         Self::from_path(path).ok_or_else(|| {
             let cause = format!("the output {} has no extension of a cloud format", path.display());
             Error::usage(cause, format_args!("end it in {}", Self::list()))
@@ -78,7 +78,7 @@ impl Format {
     }
 
     /// Whether a file of this format has room for `field` beside the usual ones.
-    pub fn can_hold(self, field: &Field) -> bool {
+    pub(crate) fn can_hold(self, field: &Field) -> bool {
         match self {
             Self::Bin | Self::PcdBin | Self::Pts => false,
             Self::Ply | Self::Npy => !matches!(field.values.scalar(), Scalar::U64 | Scalar::I64),

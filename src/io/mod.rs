@@ -55,13 +55,14 @@ pub struct Loaded {
 /// ```no_run
 /// use pcproc::{ReadOptions, WriteOptions, read_cloud, write_cloud};
 ///
-/// let loaded = read_cloud("scan.laz".as_ref(), &ReadOptions::default())?;
-/// for warning in write_cloud("scan.ply".as_ref(), &loaded.cloud, &WriteOptions::default())? {
+/// let loaded = read_cloud("scan.laz", &ReadOptions::default())?;
+/// for warning in write_cloud("scan.ply", &loaded.cloud, &WriteOptions::default())? {
 ///     eprintln!("{warning}");
 /// }
 /// # Ok::<(), pcproc::Error>(())
 /// ```
-pub fn read_cloud(path: &Path, options: &ReadOptions) -> Result<Loaded> {
+pub fn read_cloud(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded> {
+    let path = path.as_ref();
     read(Source::open(path)?, path, options).map_err(|error| error.in_file(path))
 }
 
@@ -96,7 +97,8 @@ fn read(source: Source, path: &Path, options: &ReadOptions) -> Result<Loaded> {
 /// Writes `cloud` in the format that the extension of `path` names, whole or not at all.
 ///
 /// Returns warnings that name what the format could not hold.
-pub fn write_cloud(path: &Path, cloud: &Cloud, options: &WriteOptions) -> Result<Vec<String>> {
+pub fn write_cloud(path: impl AsRef<Path>, cloud: &Cloud, options: &WriteOptions) -> Result<Vec<String>> {
+    let path = path.as_ref();
     let format = Format::of_output(path)?;
     options.columns.as_ref().map_or(Ok(()), Columns::validate)?;
     let mut warnings = Vec::new();

@@ -30,7 +30,7 @@ impl fmt::Debug for ReadOptions {
 }
 
 /// How to write a cloud.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct WriteOptions {
     /// The encoding of a PLY or PCD file. Other formats ignore it.

@@ -68,7 +68,7 @@ impl Scratch {
     }
 
     pub fn write_cloud(&self, name: impl AsRef<Path>, cloud: &Cloud) {
-        pcproc::write_cloud(&self.path(name), cloud, &WriteOptions::default()).unwrap();
+        pcproc::write_cloud(self.path(name), cloud, &WriteOptions::default()).unwrap();
     }
 
     pub fn write_points(&self, name: impl AsRef<Path>, points: &[Point]) {
@@ -76,7 +76,7 @@ impl Scratch {
     }
 
     pub fn cloud(&self, name: &str) -> Cloud {
-        pcproc::read_cloud(&self.path(name), &ReadOptions::default()).unwrap().cloud
+        pcproc::read_cloud(self.path(name), &ReadOptions::default()).unwrap().cloud
     }
 
     /// The shape and numbers of a plain NPY file.

@@ -28,7 +28,7 @@ pub const OUTPUTS: [(&str, Encoding); 14] = [
 pub fn encode(cloud: &Cloud, name: &str, encoding: Encoding) -> (Vec<u8>, Vec<String>) {
     let (scratch, mut options) = (Scratch::new(), WriteOptions::default());
     options.encoding = encoding;
-    let warnings = write_cloud(&scratch.path(name), cloud, &options).unwrap();
+    let warnings = write_cloud(scratch.path(name), cloud, &options).unwrap();
     (scratch.read(name), warnings)
 }
 

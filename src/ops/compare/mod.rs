@@ -18,7 +18,7 @@ use crate::spatial::cuda::Clouds;
 const CHUNK: usize = 1024;
 
 /// The options of [`compare`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct CompareOptions {
     /// A point counts as matched if the other cloud is closer than this. 0.01 by default.
@@ -32,7 +32,7 @@ impl Default for CompareOptions {
 }
 
 /// The metrics, where a are the distances from each predicted point to the truth, and b those back.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Comparison {
     /// (mean a + mean b) / 2.
@@ -93,15 +93,14 @@ pub fn compare_batch(
             let truth_bytes =
                 (pieces::BYTES_PER_POINT * truths.points().len()).div_ceil(predictions.points().len().max(1));
             pieces::by_clouds(gpu, predictions, truth_bytes, |clouds, range| {
-                let points =
-                    gpu.upload(&truths.points()[truths.span_of(&range)])?;
+                let points = gpu.upload(&truths.points()[truths.span_of(&range)])?;
                 let (sums, squared) =
                     cuda::measure(clouds, &Clouds::new(gpu, points.all(), &truths.offsets_within(range)), threshold)?;
                 Ok(sums.into_iter().zip(pieces::split(squared.download()?, clouds.offsets(), 1)).collect())
             })?
         }
     };
-    Ok(measured.into_iter().map(|(sums, squared)| Comparison::new(sums, squared)).collect())
+    Ok(measured.into_iter().map(|(sums, squared)| Comparison::from_sums(sums, squared)).collect())
 }
 
 /// `Sums` in `kernels/compare.cu`: what the metrics need of the distances one way.
@@ -135,7 +134,7 @@ impl Sums {
 
 impl Comparison {
     #[doc(hidden)]
-    pub fn new(sums: [Sums; 2], mut squared: Vec<f32>) -> Self {
+    pub fn from_sums(sums: [Sums; 2], mut squared: Vec<f32>) -> Self {
         let means = |part: fn(&Sums) -> f64| sums.map(|sums| part(&sums) / f64::from(sums.count));
         let [precision, recall] = means(|sums| sums.close.into());
         squared.iter_mut().for_each(|value| *value = if value.is_nan() { f32::NAN } else { value.sqrt() });

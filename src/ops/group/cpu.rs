@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::{Centers, Groups, Job};
+use crate::cloud::NO_ROW;
 use crate::geom::Point;
 use crate::memory;
 use crate::ops::features::Features;
 use crate::ops::{neighbors, sample};
-use crate::spatial::{Index};
-use crate::cloud::{NO_ROW};
+use crate::spatial::Index;
 
 pub(super) fn group(job: &Job, cloud: usize) -> Groups {
     let points = job.batch.cloud(cloud);

@@ -17,7 +17,7 @@ use crate::memory;
 use crate::parallel::{awake, concat};
 
 /// Where the groups are. `T` is a cloud's points, or a [`Batch`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Centers<T> {
     /// A farthest point sample of this size, or all finite points if there are fewer.
@@ -29,7 +29,7 @@ pub enum Centers<T> {
 }
 
 /// The options of [`group`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct GroupOptions<'a> {
     /// The size of a group, from 1 to 1,024.

@@ -17,7 +17,7 @@ use crate::geom::{Point, count_finite};
 use crate::memory;
 
 /// The options of [`interpolate`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct InterpolateOptions {
     /// How many source points each target draws on: 3 by default, and at most 1,024.

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use super::nearby::Nearby;
 use super::sets::{Closest, Collector, LOW_BITS, Offer, Registers, ResultSet, key};
 use super::{Neighbors, Order, Search};
+use crate::cloud::NO_ROW;
 use crate::geom::{Point, is_finite};
 use crate::memory::zeroed;
 use crate::spatial::{FAN, Index, LEAF, Leaf, Node};
-use crate::cloud::{NO_ROW};
 
 /// The next leaf of queries expects its neighbors within this many times the last one's largest squared distance.
 const MARGIN_GROWTH: f32 = 1.3;

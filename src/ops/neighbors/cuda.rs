@@ -5,9 +5,9 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Neighbors, Order, Search};
+use crate::cloud::NO_ROW;
 use crate::error::Result;
 use crate::gpu::{Argument, Buffer, Grid, Module, module};
-use crate::cloud::{NO_ROW};
 use crate::spatial::cuda::Clouds;
 
 pub static KERNELS: Module = module!("neighbors");

@@ -6,9 +6,9 @@ use fearless_simd::{Level, dispatch, f32x16, u32x16};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use crate::cloud::NO_ROW;
 use crate::geom::Point;
 use crate::spatial::{FAN, Index, Leaf, distances_squared, lanes};
-use crate::cloud::{NO_ROW};
 
 /// A point that may be picked. A pick's own gap is zero afterwards, like those of spare lanes.
 #[derive(Clone, Copy)]

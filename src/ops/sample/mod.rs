@@ -41,7 +41,7 @@ pub enum Method {
 }
 
 /// The options of [`sample`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SampleOptions {
     /// How many points to pick.

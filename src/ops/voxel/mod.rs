@@ -35,7 +35,7 @@ pub enum Reduce {
 }
 
 /// The options of [`voxelize`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct VoxelOptions {
     /// A cell's side.
