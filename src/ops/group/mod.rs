@@ -200,8 +200,8 @@ pub fn self_test(device: &Device) -> Result<Vec<u8>> {
         (&large, Centers::Given(&small[..8]), GroupOptions::new(40)),
     ] {
         let groups = group(device, points, centers, &options)?;
-        bytes.extend(bytemuck::cast_slice(&groups.neighbors));
-        bytes.extend(bytemuck::cast_slice(&[groups.distances, groups.grouped].concat()));
+        bytes.extend_from_slice(bytemuck::cast_slice(&groups.neighbors));
+        bytes.extend_from_slice(bytemuck::cast_slice(&[groups.distances, groups.grouped].concat()));
     }
     Ok(bytes)
 }

@@ -203,7 +203,11 @@ pub fn self_test(device: &Device) -> Result<Vec<u8>> {
     let cases = [(synthetic::points(300), 40), (synthetic::clusters(8200), 1700)];
     let mut bytes = Vec::new();
     for (points, count) in cases {
-        bytes.extend(bytemuck::cast_slice(&sample(device, &points, &SampleOptions::new(Amount::Count(count)))?));
+        bytes.extend_from_slice(bytemuck::cast_slice(&sample(
+            device,
+            &points,
+            &SampleOptions::new(Amount::Count(count)),
+        )?));
     }
     Ok(bytes)
 }

@@ -206,8 +206,8 @@ pub fn self_test(device: &Device) -> Result<Vec<u8>> {
     // The second grid has too many cells for one key.
     for size in [0.3, 1e-9] {
         let (means, voxels) = voxelize(device, &synthetic::points(200), &VoxelOptions::new(size))?;
-        bytes.extend(bytemuck::cast_slice(&means));
-        bytes.extend(bytemuck::cast_slice(voxels.rows()));
+        bytes.extend_from_slice(bytemuck::cast_slice(&means));
+        bytes.extend_from_slice(bytemuck::cast_slice(voxels.rows()));
     }
     Ok(bytes)
 }
