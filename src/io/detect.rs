@@ -34,7 +34,24 @@ pub fn identify<'a>(source: Source<'a>, path: &'a Path) -> Result<(Format, Sourc
         source
     };
     let format = judge(source.bytes(0, PEEK, &mut buffer)?, named)?;
+    if format == Format::Txt && is_mesh(&source, path)? {
+        return Err(Error::input("is a mesh, whose faces and normals would be taken for points", "save it as .ply"));
+    }
     Ok((format, source))
+}
+
+/// Meshes in text can pass for a table of points. An OBJ file of nothing but vertices is one.
+fn is_mesh(source: &Source, path: &Path) -> Result<bool> {
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("off" | "stl") => Ok(true),
+        Some("obj") => {
+            require_memory(source.len(), 1)?;
+            let mut buffer = Vec::new();
+            let mut lines = source.bytes(0, source.len() as usize, &mut buffer)?.split(|&byte| byte == b'\n');
+            Ok(lines.any(|line| !matches!(line.trim_ascii(), [] | [b'#', ..] | [b'v', b' ' | b'\t', ..])))
+        }
+        _ => Ok(false),
+    }
 }
 
 fn judge(head: &[u8], named: Option<Format>) -> Result<Format> {
