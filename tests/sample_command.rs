@@ -52,8 +52,18 @@ fn skipped_points_and_a_short_cloud_are_warnings() {
     assert_eq!(json!([line["points"], line["samples"], line["warnings"].as_array().unwrap().len()]), json!([5, 4, 2]));
     assert_eq!(scratch.run("sample line.ply --ratio 1 --json").json()["warnings"].as_array().unwrap().len(), 1);
     scratch.write_points("none.ply", &[]);
-    assert_eq!(scratch.run("sample none.ply --preview --json").exits(0, &["0 finite"]).json()["samples"], 0);
+    assert_eq!(
+        scratch.run("sample none.ply --preview --json").exits(0, &["0 finite", "is empty"]).json()["samples"],
+        0
+    );
     scratch.run("sample none.ply --pad").exits(1, &["none.ply", "no finite point"]);
+}
+
+#[test]
+fn padding_that_cannot_fit_is_refused_before_any_work() {
+    let scratch = Scratch::new();
+    scratch.write("wide.xyz", "0.1 ".repeat(4000));
+    scratch.run("sample wide.xyz -n 2000000000 --pad").exits(1, &["the padded sample would take 64.0 TB"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::frame::{CloudFiles, FileOptions, INDICES, Job, Kind, Output, Preview,
 use crate::cloud::{Batch, Cloud, Positions};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::ops::sample::{self, Amount, Method, SampleOptions};
 use crate::render::preview;
 
@@ -107,10 +108,18 @@ impl Job for Sample {
         let positions = Positions::of(&cloud);
         task.warn(positions.warnings());
         if let Some(wanted) = self.count.filter(|&wanted| wanted > positions.finite()) {
-            if self.pad && positions.finite() == 0 {
-                return Err(Error::input("has no finite point to repeat", "check the file, or leave out --pad"));
-            }
-            let outcome = if self.pad { "the picks are repeated" } else { "all are kept, and --pad would repeat them" };
+            let outcome = match (self.pad, positions.finite()) {
+                (true, 0) => {
+                    return Err(Error::input("has no finite point to repeat", "check the file, or leave out --pad"));
+                }
+                (true, _) => {
+                    let bytes = wanted as u128 * (cloud.row_bytes() + size_of::<u32>()) as u128;
+                    memory::require(bytes, "the padded sample", "ask for fewer samples")?;
+                    "the picks are repeated"
+                }
+                (false, 0) => "the sample is empty",
+                (false, _) => "all are kept, and --pad would repeat them",
+            };
             let held = counted(positions.finite(), "finite point");
             task.warn([format!("has {held}, fewer than the {} asked for; {outcome}", count(wanted))]);
         }

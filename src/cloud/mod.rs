@@ -148,9 +148,12 @@ impl Cloud {
             return Err(Error::input(format_args!("row {row} is past the end"), way_out));
         }
         require_row_limit(rows.len() as u64)?;
-        let row_bytes: usize = self.fields.iter().map(Field::row_bytes).sum();
-        crate::memory::require(rows.len() as u128 * row_bytes as u128, "the selected rows", "select fewer")?;
+        crate::memory::require(rows.len() as u128 * self.row_bytes() as u128, "the selected rows", "select fewer")?;
         Ok(self.with_columns(self.fields.iter().map(|field| field.select(rows)).collect()))
+    }
+
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.fields.iter().map(Field::row_bytes).sum()
     }
 
     /// A cloud of the same schema and metadata with other rows.
