@@ -117,7 +117,7 @@ impl Driver {
     fn load() -> Result<Self, Failure> {
         let library = library().ok_or_else(|| {
             let cause = format!("no NVIDIA driver was found ({} cannot be loaded)", NAMES[0]);
-            Failure { error: Error::gpu(cause, "install one to use a GPU"), no_gpu: true }
+            Failure { error: Error::gpu(cause, "install one, or use the CPU"), no_gpu: true }
         })?;
         let version = version(library)?;
         if version < OLDEST_VERSION {

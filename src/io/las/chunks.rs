@@ -14,7 +14,7 @@ use super::header::Header;
 use super::point::FIRST_MODERN;
 use crate::cloud::Field;
 use crate::error::{Error, Result};
-use crate::io::limits::{cut_short, damaged, shortfall};
+use crate::io::limits::{cut_short, damaged};
 use crate::io::records::{Block, Layout};
 use crate::io::source::{BLOCK, Source};
 
@@ -46,7 +46,8 @@ pub fn read(source: &Source, header: &Header, laszip: &[u8], layout: &Layout) ->
     };
     let rows = chunks.iter().map(|chunk| chunk.rows.min(chunk.bytes * MAX_POINTS_PER_BYTE)).sum();
     if rows < header.points {
-        return Err(shortfall(header.points, rows, "points"));
+        let declared = header.points;
+        return Err(cut_short(format_args!("it declares {declared} points and has room for at most {rows}")));
     }
     let mut fields = layout.allocate(rows)?;
     let blocks = layout.split(&mut fields, chunks.iter().map(|chunk| chunk.rows as usize));
