@@ -99,6 +99,34 @@ fn interpolate_blends_measurements_and_copies_the_nearest_label() {
 }
 
 #[test]
+fn interpolate_replaces_a_color_that_is_spelled_another_way() {
+    let scratch = Scratch::new();
+    scratch.write("new.csv", "x,y,z,red,green,blue,nx,ny,nz,Class,T\n0,0,0,10,20,30,0,0,1,4,5\n");
+    scratch.write("old.csv", "x,y,z,red,green,blue,nx,ny,nz,class,t\n1,0,0,70,80,90,1,0,0,6,7\n");
+    scratch.run("convert old.csv -o old.pcd").succeeds();
+    let replaced = "own rgb, normal_x, normal_y, normal_z, class";
+    scratch.run("interpolate new.csv --onto old.pcd -o out.pcd").exits(0, &[replaced]);
+    let result = scratch.cloud("out.pcd");
+    let names: Vec<_> = result.fields().iter().map(Field::name).collect();
+    assert_eq!(names, ["x", "y", "z", "t", "rgb", "normal_x", "normal_y", "normal_z", "Class", "T"]);
+    assert_eq!(result.colors().unwrap(), [[10, 20, 30]]);
+    assert_eq!(values(&scratch, "out.pcd", "normal_z"), [1.0]);
+}
+
+#[test]
+fn interpolate_from_fixed_columns_keeps_the_fields_of_the_target() {
+    let scratch = with_clouds();
+    for name in ["from/a.bin", "from/b.bin", "onto/a.bin"] {
+        scratch.write_cloud(name, &along_x(&[1.0]));
+    }
+    scratch.write("onto/b.ply", scratch.read("line.ply"));
+    scratch.run("interpolate from --onto onto").succeeds();
+    assert_eq!(scratch.names("from.interpolated"), ["a.bin", "b.ply"]);
+    scratch.run("interpolate from/a.bin --onto line.ply").succeeds();
+    assert_eq!(values(&scratch, "a.interpolated.ply", "label"), values(&scratch, "line.ply", "label"));
+}
+
+#[test]
 fn compare_gives_the_metrics_and_writes_only_when_asked() {
     let scratch = with_clouds();
     scratch.write_cloud("guess.ply", &along_x(&[0.5, 1.5, 103.0, 100.0]));
@@ -109,6 +137,8 @@ fn compare_gives_the_metrics_and_writes_only_when_asked() {
     assert_eq!(scratch.names(""), before);
     scratch.run("compare guess.ply two.ply -o error.ply").succeeds();
     assert_eq!(values(&scratch, "error.ply", "distance"), [0.5, 1.5, 3.0, 0.0]);
+    scratch.run("compare guess.ply two.ply --format ply").succeeds();
+    assert_eq!(scratch.read("guess.compare.ply"), scratch.read("error.ply"));
     scratch.run("compare guess.ply two.ply -o two.ply").exits(2, &["would replace an input"]);
 }
 

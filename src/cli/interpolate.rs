@@ -55,7 +55,7 @@ impl Job for Interpolate {
 
     fn spec(&self) -> Result<Spec<'_>> {
         Search::nearest(self.k).validate()?;
-        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("interpolated");
+        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Merged).suffix("interpolated");
         Ok(spec.paired(Some(&self.onto), Kind::Cloud).preview(&self.preview))
     }
 
@@ -70,8 +70,7 @@ impl Job for Interpolate {
         if source.attributes().next().is_none() {
             task.warn(["has no field but x, y and z, so the target is written as it was".to_owned()]);
         }
-        let is_replaced = |field: &&Field| source.attributes().any(|carried| carried.name() == field.name());
-        let replaced: Vec<_> = target.attributes().filter(is_replaced).map(Field::name).collect();
+        let replaced: Vec<_> = target.shared_with(&source).into_iter().map(Field::name).collect();
         task.warn((!replaced.is_empty()).then(|| format!("replaces the target's own {}", replaced.join(", "))));
         Ok((source, target))
     }

@@ -1,5 +1,7 @@
 //! What fields mean, however a format spells them: color, intensity, normals and categories.
 
+use std::collections::HashSet;
+
 use super::{Cloud, Field, Number, Scalar, Values, with_values};
 
 /// `r g b` come first because they keep the exact levels where a PLY has an 8-bit copy for viewers.
@@ -93,6 +95,27 @@ impl Cloud {
 
     pub(crate) fn intensity(&self) -> Option<&Field> {
         self.named(&INTENSITIES)
+    }
+
+    /// The attributes that say what an attribute of `other` says, however each cloud spells it.
+    pub(crate) fn shared_with(&self, other: &Cloud) -> Vec<&Field> {
+        let mut shared = if other.color_fields().is_empty() { Vec::new() } else { self.color_fields() };
+        shared.extend(other.normals().and(self.normals()).into_iter().flatten());
+        // In a name of one letter the case matters: `t` is a time and `T` a temperature.
+        let key =
+            |field: &Field| Some(plain_name(&field.name)).filter(|name| name.len() > 1).unwrap_or(field.name.clone());
+        let theirs: HashSet<_> = other.attributes().map(key).collect();
+        let is_shared =
+            |field: &&Field| theirs.contains(&key(field)) || shared.iter().any(|one| one.name == field.name);
+        self.attributes().filter(is_shared).collect()
+    }
+
+    /// Every spelling of the color that the cloud has, with its alpha.
+    fn color_fields(&self) -> Vec<&Field> {
+        let channels = CHANNELS.iter().filter_map(|&names| self.triple(&[names])).flatten();
+        let mut fields: Vec<_> = channels.chain(self.packed_color()).collect();
+        fields.extend(self.named(&["alpha"]).filter(|_| !fields.is_empty()));
+        fields
     }
 
     /// The single-number field with the earliest of these plain names.

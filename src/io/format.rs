@@ -80,10 +80,13 @@ impl Format {
     /// Whether a file of this format has room for `field` beside the usual ones.
     pub(crate) fn can_hold(self, field: &Field) -> bool {
         match self {
-            Self::Bin | Self::PcdBin | Self::Pts => false,
             Self::Ply | Self::Npy => !matches!(field.values.scalar(), Scalar::U64 | Scalar::I64),
-            _ => true,
+            _ => !self.has_fixed_columns(),
         }
+    }
+
+    pub(crate) fn has_fixed_columns(self) -> bool {
+        matches!(self, Self::Bin | Self::PcdBin | Self::Pts)
     }
 
     /// The extensions, for a message.

@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
     pub fn target(&self, input: &Input) -> PathBuf {
         let relative = path_of_name(&input.name);
         let folder = self.folder.as_deref().unwrap_or(Path::new(""));
-        folder.join(relative.with_file_name(self.spec.file_name(&relative, None)))
+        folder.join(relative.with_file_name(self.spec.file_name(input, &self.partners, None)))
     }
 
     /// Refuses a run in which an output would replace an input or another output.

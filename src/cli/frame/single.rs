@@ -24,11 +24,11 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser) 
     if spec.prints() && globals.json {
         return Err(Error::usage("the result and --json would share standard output", "give -o for the result"));
     }
-    // A mistyped folder looks like one file, and its -o like a file without a format: the input is the real fault.
-    let file = input.metadata().map_err(|error| Error::reading(input, error));
-    let target = if file.is_ok() { target(spec)? } else { PathBuf::new() };
     let partners = spec.paired.iter().map(|&(path, kind)| Partners::find(path, kind, &[]));
     let partners = partners.collect::<Result<Vec<_>>>()?;
+    // A mistyped folder looks like one file, and its -o like a file without a format: the input is the real fault.
+    let file = input.metadata().map_err(|error| Error::reading(input, error));
+    let target = if file.is_ok() { target(spec, &partners)? } else { PathBuf::new() };
     let outputs: Vec<_> = spec.outputs(&target).collect();
     let keys = outputs.iter().map(|output| Claims::key(output)).collect();
     let claims = Claims::new(FileId::of(input).into_iter(), &partners, keys);
@@ -60,10 +60,12 @@ pub fn run(job: &dyn AnyJob, spec: &Spec, globals: &Globals, chooser: &Chooser) 
     Ok(task.failure().map_or(Exit::Done, Exit::from))
 }
 
-fn target(spec: &Spec) -> Result<PathBuf> {
+fn target(spec: &Spec, partners: &[Partners]) -> Result<PathBuf> {
     let format = spec.files.format.as_deref();
     format.map(|format| spec.require_extension(format, &format!("--format {format}"))).transpose()?;
-    let Some(output) = &spec.files.output else { return Ok(spec.file_name(&spec.inputs[0], spec.suffix).into()) };
+    let Some(output) = &spec.files.output else {
+        return Ok(spec.file_name(&Input::single(&spec.inputs[0]), partners, spec.suffix).into());
+    };
     let extension = split_name(output).1;
     spec.require_extension(extension, &format!("-o {}", output.display()))?;
     match format {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::options::FileOptions;
 use super::preview::Preview;
-use crate::batch::Kind;
+use crate::batch::{Input, Kind, Partners, path_of_name};
 use crate::cloud::Field;
 use crate::error::{Error, Result};
 use crate::io::{Format, split_name};
@@ -19,6 +19,8 @@ static CLOUD_EXTENSIONS: LazyLock<Vec<&str>> =
 pub enum Output {
     /// Any cloud format: the input's by default.
     Cloud,
+    /// Like `Cloud`, with the fields of the second file too. A format of fixed columns must be that of both files.
+    Merged,
     /// One of these extensions: the input's by default, or else the first.
     LikeInput(&'static [&'static str]),
     /// One of these extensions: the first by default.
@@ -32,7 +34,7 @@ pub enum Unnamed {
     Writes,
     /// Prints the result of one input to standard output, and writes those of many under default names.
     Prints,
-    /// Writes no main output. A run on many files still keeps a journal, for `report`.
+    /// Writes no main output, unless `--format` asks for one. A run on many files still keeps a journal, for `report`.
     Measures,
     /// Writes nothing at all.
     Describes,
@@ -113,7 +115,13 @@ impl<'a> Spec<'a> {
     }
 
     pub(super) fn writes_output(&self) -> bool {
-        self.files.output.is_some() || self.unnamed == Unnamed::Writes || (self.prints() && self.has_many_files())
+        self.files.output.is_some()
+            || match self.unnamed {
+                Unnamed::Writes => true,
+                Unnamed::Prints => self.has_many_files(),
+                Unnamed::Measures => self.files.format.is_some(),
+                Unnamed::Describes => false,
+            }
     }
 
     pub(super) fn prints(&self) -> bool {
@@ -127,11 +135,14 @@ impl<'a> Spec<'a> {
     }
 
     /// `<stem>[.<suffix>].<extension>` for the output of `input`.
-    pub(super) fn file_name(&self, input: &Path, suffix: Option<&str>) -> OsString {
-        let (stem, own) = split_name(input);
+    pub(super) fn file_name(&self, input: &Input, partners: &[Partners], suffix: Option<&str>) -> OsString {
+        let path = path_of_name(&input.name);
+        let ((stem, own), format) = (split_name(&path), Format::from_path(&path));
+        let second_format = || Format::from_path(&partners.first()?.of(&input.name).ok()?.1);
         let can_hold = |format: Format| self.added.as_ref().is_none_or(|field| format.can_hold(field));
         let keeps_own = match self.output {
-            Output::Cloud => Format::from_path(input).is_some_and(can_hold),
+            Output::Cloud => format.is_some_and(can_hold),
+            Output::Merged => format.is_some_and(|own| !own.has_fixed_columns() || second_format() == format),
             Output::LikeInput(_) => self.allows(own),
             Output::OneOf(_) => false,
         };
@@ -162,7 +173,7 @@ impl<'a> Spec<'a> {
 
     fn extensions(&self) -> &'static [&'static str] {
         match self.output {
-            Output::Cloud => &CLOUD_EXTENSIONS,
+            Output::Cloud | Output::Merged => &CLOUD_EXTENSIONS,
             Output::LikeInput(extensions) | Output::OneOf(extensions) => extensions,
         }
     }
