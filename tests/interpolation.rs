@@ -2,6 +2,7 @@
 
 use pcproc::{Batch, Cloud, Device, ErrorKind, Field, InterpolateOptions, Point, interpolate_batch, interpolate_cloud};
 
+use crate::support::command::scatter;
 use crate::support::devices::on_every_device;
 use crate::support::random::Random;
 use crate::support::scenes::{self, SCENES};
@@ -66,6 +67,18 @@ fn fields_keep_their_type_and_meaning(device: &Device) {
         Field::new("part", vec![1.0, 2.0, f64::NAN]),
     ];
     assert_eq!(interpolate_cloud(device, &source, &target, &options).unwrap().fields()[3..], expected);
+}
+
+#[test]
+fn a_double_that_all_neighbors_share_is_carried_exactly() {
+    let [mut source, target] = [0, 1].map(|seed| Cloud::from_points(&scatter(100, seed)).unwrap());
+    let time = Field::new("time", vec![245_380.782_549_62_f64; 100]);
+    source.set_field(time.clone()).unwrap();
+    for k in [1, 3] {
+        let mut options = InterpolateOptions::default();
+        options.k = k;
+        assert_eq!(interpolate_cloud(&Device::Cpu, &source, &target, &options).unwrap().field("time"), Some(&time));
+    }
 }
 
 #[test]

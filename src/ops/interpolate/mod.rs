@@ -151,6 +151,11 @@ impl Mixer for Weights {
     }
 
     fn average(&self, row: usize, channel: Channel) -> f64 {
+        // Weighting and dividing would change the last digit of an `f64` that is only carried over.
+        let mut values = self.of(row).map(|(source, _)| channel.at(source));
+        if let Some(only) = values.next().filter(|&first| values.all(|value| value == first)) {
+            return only;
+        }
         let add = |(sum, total), (source, weight)| (sum + weight * channel.at(source), total + weight);
         let (sum, total): (f64, f64) = self.of(row).fold((0.0, 0.0), add);
         sum / total
