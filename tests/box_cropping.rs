@@ -1,6 +1,6 @@
 //! Points in boxes.
 
-use pcproc::{Boxes, Cloud, CropOptions, Device, ErrorKind, Field, crop};
+use pcproc::{Boxes, Cloud, CropOptions, Device, ErrorKind, Field, NO_ROW, crop};
 
 use crate::support::boxes::{between, crowd, plain_contains};
 use crate::support::devices::on_every_device;
@@ -38,7 +38,7 @@ fn owners_and_counts_match_the_twin(device: &Device) {
         let (wide, boxes) = (Vec::from_iter(points.iter().map(|point| point.map(f64::from))), crowd(2, boxes, 30.0));
 
         let holds = |row: usize, point: &[f64; 3]| plain_contains(&boxes.shapes()[row], *point, margin);
-        let owner = |point| (0..boxes.len()).find(|&row| holds(row, point)).map_or(-1, |row| row as i32);
+        let owner = |point| (0..boxes.len()).find(|&row| holds(row, point)).map_or(NO_ROW, |row| row as u32);
         let counts = (0..boxes.len()).map(|row| wide.iter().filter(|point| holds(row, point)).count() as u32);
         let plain = (Vec::from_iter(wide.iter().map(owner)), Vec::from_iter(counts));
         for cloud in [Cloud::from_points(&points).unwrap(), in_doubles(&wide)] {
@@ -56,7 +56,7 @@ fn faces_are_inside_and_a_hair_beyond_is_not(device: &Device) {
         let corners = [[x + 8.0, y + 1.0, 1.0], [x - 8.0, y + 1.0, -1.0], [x, y, 5.0]];
         let beyond = [[x + 8.000_000_01, y, 0.0], [x, y - 1.000_000_01, 0.0], [x, y, 5.000_000_01]];
         let cloud = in_doubles(&[corners, beyond].concat());
-        assert_eq!(crop(device, &cloud, &boxes, &with_margin(0.0)).unwrap().owners, [0, 0, 1, -1, -1, -1]);
+        assert_eq!(crop(device, &cloud, &boxes, &with_margin(0.0)).unwrap().owners, [0, 0, 1, NO_ROW, NO_ROW, NO_ROW]);
         assert_eq!(crop(device, &cloud, &boxes, &with_margin(1e-6)).unwrap().counts, [4, 2]);
     }
 }

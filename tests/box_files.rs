@@ -209,7 +209,7 @@ fn mutated_box_files_are_read_or_refused() {
     mutate(&originals, 2000, |bytes| {
         let Ok(file) = read_as("a.csv", bytes, Some(CALIBRATION)) else { return };
         let (rows, extension) = (Vec::from_iter(0..file.boxes().len() as u32), ["csv", "txt", "npy"][bytes.len() % 3]);
-        file.write_rows(&folder.path().join("out").with_extension(extension), &rows).unwrap();
+        file.write_rows(folder.path().join("out").with_extension(extension), &rows).unwrap();
     });
 }
 

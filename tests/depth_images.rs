@@ -164,13 +164,13 @@ fn a_png_holds_256_steps_to_a_unit_and_never_wraps() {
         let cloud = Cloud::from_points(&[[0.0, 0.0, 1e-4], [1.003, 0.0, 1.003], [3.0 * farthest, 0.0, farthest]]);
         project(&Device::Cpu, &cloud.unwrap(), &camera, &options(f64::INFINITY, None)).unwrap()
     };
-    image(255.996).save(&folder.path().join("near.png")).unwrap();
+    image(255.996).save(folder.path().join("near.png")).unwrap();
     assert_eq!(read_gray16(&folder.path().join("near.png")), ([4, 1], vec![1, 257, 0, 65535]));
 
-    let error = image(256.0).save(&folder.path().join("far.png")).unwrap_err().to_string();
+    let error = image(256.0).save(folder.path().join("far.png")).unwrap_err().to_string();
     assert!(error.contains("far.png") && error.contains("256") && error.contains(".npy"), "{error}");
     assert!(!folder.path().join("far.png").exists());
-    image(256.0).save(&folder.path().join("far.npy")).unwrap();
+    image(256.0).save(folder.path().join("far.npy")).unwrap();
     let array = std::fs::read(folder.path().join("far.npy")).unwrap();
     assert!(String::from_utf8_lossy(&array).contains("(1, 4)") && array.ends_with(&256f32.to_le_bytes()));
 }

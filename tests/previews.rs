@@ -1,7 +1,7 @@
 //! Each preview shows what its operator did.
 
 use pcproc::internal::preview;
-use pcproc::{Boxes, Camera, Cloud, Device, Field, Point, ProjectOptions, project};
+use pcproc::{Boxes, Camera, Cloud, Device, Field, NO_ROW, Point, ProjectOptions, project};
 
 use crate::support::picture::{Image, Rgb, mostly};
 
@@ -41,8 +41,8 @@ fn a_sample_is_beside_its_input_under_one_camera() {
 
 #[test]
 fn groups_have_their_own_colors_and_white_centers() {
-    let members = |first: i64| (0..5).flat_map(move |x| (0..5).map(move |y| first + 60 * x + y)).chain([-1]);
-    let neighbors: Vec<i64> = members(628).chain(members(2728)).collect();
+    let members = |first: u32| (0..5).flat_map(move |x| (0..5).map(move |y| first + 60 * x + y)).chain([NO_ROW]);
+    let neighbors: Vec<u32> = members(628).chain(members(2728)).collect();
     let centers = [[12.0, 30.0, 0.0], [47.0, 30.0, 0.0]];
     let image = Image::from(preview::groups(CPU, "grid", &grid(), &centers, &neighbors).unwrap());
     let blue = |[red, _, blue]: Rgb| blue > 100 && blue / 2 > red;
@@ -77,7 +77,7 @@ fn the_heat_map_is_hot_where_the_distance_is_large() {
 #[test]
 fn a_crop_is_green_inside_its_box_or_outside_it() {
     let boxes = Boxes::new([[4.5, 29.5, 0.0, 10.0, 60.0, 2.0, 0.0]]).unwrap();
-    let owners: Vec<i32> = (0..3600).map(|row| if row < 600 { 0 } else { -1 }).collect();
+    let owners: Vec<u32> = (0..3600).map(|row| if row < 600 { 0 } else { NO_ROW }).collect();
     let [inside, outside] = [false, true].map(|outside| {
         mean_column(&shown(&preview::crop(CPU, "grid", &grid(), &boxes, &owners, outside).unwrap().into(), mostly(1)))
     });

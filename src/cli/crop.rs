@@ -73,7 +73,10 @@ impl Crop {
     fn part(&self, cloud: &Cloud, cropped: &Cropped, rows: &[u32]) -> Result<Cloud> {
         let mut part = cloud.select(rows)?;
         if !self.outside {
-            part.set_field(Field::new(OWNER, Vec::from_iter(rows.iter().map(|&row| cropped.owners[row as usize]))))?;
+            part.set_field(Field::new(
+                OWNER,
+                Vec::from_iter(rows.iter().map(|&row| cropped.owners[row as usize] as i32)),
+            ))?;
         }
         Ok(part)
     }

@@ -211,9 +211,7 @@ impl Job for Group {
     fn write(&self, task: &mut Task, scene: Scene, groups: Groups) -> Result<()> {
         task.write(|path| npz::write(path, |zip| self.save(zip, &scene, &groups)))?;
         self.preview.write(task, |name| {
-            // A row has 31 bits, so only the mark for none turns negative: into -1.
-            let neighbors: Vec<i64> = groups.neighbors.iter().map(|&row| row.cast_signed().into()).collect();
-            preview::groups(&Device::Cpu, name, &scene.cloud, &scene.centers(&groups), &neighbors)
+            preview::groups(&Device::Cpu, name, &scene.cloud, &scene.centers(&groups), &groups.neighbors)
         })?;
         let short = groups.counts.iter().filter(|&&found| (found as usize) < self.k).count();
         task.set("points", scene.cloud.len());

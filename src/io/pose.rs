@@ -13,7 +13,8 @@ const WAY_OUT: &str = "give one 4x4 matrix, or its top three rows, as four numbe
 /// Reads the rows of a matrix for [`Camera::with_pose`](crate::Camera::with_pose).
 ///
 /// The file is NPY or text, and holds 4x4 or 3x4 numbers, in rows or on one line as in KITTI's odometry set.
-pub fn read_pose(path: &Path) -> Result<[[f64; 4]; 4]> {
+pub fn read_pose(path: impl AsRef<Path>) -> Result<[[f64; 4]; 4]> {
+    let path = path.as_ref();
     let unreadable = |error| Error::reading(path, error);
     if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE {
         return Err(Error::input("is too large for one pose", WAY_OUT).in_file(path));

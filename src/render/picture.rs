@@ -36,8 +36,8 @@ impl Picture {
     }
 
     /// Writes a PNG file, whole or not at all.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        png::write_rgb(path, self.size, &self.pixels)
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        png::write_rgb(path.as_ref(), self.size, &self.pixels)
     }
 
     pub(super) fn new(size: [u32; 2], pixels: Vec<Rgb>) -> Self {

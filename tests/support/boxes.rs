@@ -10,7 +10,7 @@ use super::random::Random;
 pub type Numbers = [f64; 7];
 
 pub fn case_boxes(name: &str) -> Boxes {
-    read_boxes(&case(name), &BoxReadOptions::default()).unwrap().into_boxes()
+    read_boxes(case(name), &BoxReadOptions::default()).unwrap().into_boxes()
 }
 
 pub fn between(random: &mut Random, low: f64, high: f64) -> f64 {

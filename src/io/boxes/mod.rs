@@ -22,7 +22,7 @@ use table::TextRows;
 pub const BOX_EXTENSIONS: &[&str] = &["csv", "txt", "tsv", "npy"];
 
 /// How to read boxes. The default suits everything but KITTI files.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BoxReadOptions {
     /// Takes KITTI labels and results from the camera's frame to the lidar's. Other files ignore it.
@@ -51,12 +51,13 @@ enum Rows {
 /// ```no_run
 /// use pcproc::{BoxReadOptions, Device, NmsOptions, nms, read_boxes};
 ///
-/// let file = read_boxes("proposals.csv".as_ref(), &BoxReadOptions::default())?;
+/// let file = read_boxes("proposals.csv", &BoxReadOptions::default())?;
 /// let kept = nms(&Device::Cpu, file.boxes(), &NmsOptions::default())?;
-/// file.write_rows("kept.csv".as_ref(), &kept)?;
+/// file.write_rows("kept.csv", &kept)?;
 /// # Ok::<(), pcproc::Error>(())
 /// ```
-pub fn read_boxes(path: &Path, options: &BoxReadOptions) -> Result<BoxFile> {
+pub fn read_boxes(path: impl AsRef<Path>, options: &BoxReadOptions) -> Result<BoxFile> {
+    let path = path.as_ref();
     let source = Source::open(path)?;
     let fits = memory::require(2 * u128::from(source.len()), "its boxes", "split the file");
     let bytes = fits.and_then(|()| source.exactly(0, source.len() as usize, "its boxes"));

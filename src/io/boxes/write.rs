@@ -17,7 +17,8 @@ impl BoxFile {
     ///
     /// In the file's own format the rows stay as they were, except that a cell which a spreadsheet would run is marked
     /// as text. In another, the box's seven numbers come first. Returns warnings that name what the format cannot hold.
-    pub fn write_rows(&self, path: &Path, rows: &[u32]) -> Result<Vec<String>> {
+    pub fn write_rows(&self, path: impl AsRef<Path>, rows: &[u32]) -> Result<Vec<String>> {
+        let path = path.as_ref();
         if let Some(row) = rows.iter().find(|&&row| row as usize >= self.boxes.len()) {
             return Err(Error::input(
                 format!("row {row} is past the end"),

@@ -6,8 +6,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::NO_BOX;
-use crate::cloud::{Cloud, Number, with_values};
+use crate::cloud::{Cloud, NO_ROW, Number, with_values};
 use crate::geom::{Bounds, Solid};
 use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::{BoxTree, Region};
@@ -20,9 +19,9 @@ const TILES_PER_TASK: usize = 32;
 const MOST_BOXES_PER_TILE: usize = 256;
 
 /// For each point its lowest box, and for each box its count of points.
-pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<i32>, Vec<u32>) {
+pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<u32>, Vec<u32>) {
     let tree = BoxTree::new(boxes);
-    let mut owners = vec![NO_BOX; cloud.len()];
+    let mut owners = vec![NO_ROW; cloud.len()];
     let counts: Vec<AtomicU32> = (0..boxes.len()).map(|_| AtomicU32::new(0)).collect();
     let tiles = owners.par_chunks_mut(TILE).enumerate().with_min_len(TILES_PER_TASK);
     tiles.for_each_init(Default::default, |(slots, held), (tile, owners)| {
@@ -31,7 +30,7 @@ pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<i32>, Vec<u32>) {
         let mut unowned = u64::MAX;
         for (row, points) in held.drain(..) {
             counts[row as usize].fetch_add(points.count_ones(), Ordering::Relaxed);
-            ones(points & unowned).for_each(|point| owners[point] = row as i32);
+            ones(points & unowned).for_each(|point| owners[point] = row);
             unowned &= !points;
         }
     });

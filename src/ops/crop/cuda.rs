@@ -8,7 +8,8 @@ use crate::spatial::columns::Columns;
 static KERNELS: Module = module!("crop");
 
 /// For each point its lowest box, and for each box its count of points. There is at least one box.
-pub fn assign(gpu: &Gpu, points: &Columns, boxes: ListView) -> Result<(Buffer<i32>, Buffer<u32>)> {
+/// The kernel's -1 for none has the bits of `NO_ROW`.
+pub fn assign(gpu: &Gpu, points: &Columns, boxes: ListView) -> Result<(Buffer<u32>, Buffer<u32>)> {
     let (columns, wide, count) = match points {
         Columns::Single(columns) => (columns.each_ref().map(Buffer::address), 0u32, columns[0].len()),
         Columns::Double(columns) => (columns.each_ref().map(Buffer::address), 1, columns[0].len()),

@@ -5,7 +5,7 @@ pub mod cuda;
 
 use rayon::prelude::*;
 
-use crate::cloud::{Boxes, Cloud, LARGEST_BOX_NUMBER};
+use crate::cloud::{Boxes, Cloud, LARGEST_BOX_NUMBER, NO_ROW};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Extent;
@@ -14,10 +14,8 @@ use crate::spatial::boxes::cuda::DeviceBoxes;
 use crate::spatial::boxes::{BoxList, test_crowd};
 use crate::spatial::columns::Columns;
 
-const NO_BOX: i32 = -1;
-
 /// How [`crop`] sees its boxes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct CropOptions {
     /// Moves each of a box's six faces outward by this much. Zero by default.
@@ -38,8 +36,8 @@ impl CropOptions {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Cropped {
-    /// For each point, the lowest row of a box that holds it, or -1.
-    pub owners: Vec<i32>,
+    /// For each point, the lowest row of a box that holds it, or [`NO_ROW`].
+    pub owners: Vec<u32>,
     /// For each box, how many points it holds. A point in two boxes counts for both.
     pub counts: Vec<u32>,
 }
@@ -47,16 +45,16 @@ pub struct Cropped {
 impl Cropped {
     /// The rows of the points inside any box, ascending.
     pub fn inside(&self) -> Vec<u32> {
-        self.rows_where(|_, owner| owner != NO_BOX)
+        self.rows_where(|_, owner| owner != NO_ROW)
     }
 
     /// The rows of the finite points of `cloud`, which was cropped, that lie in no box, ascending.
     pub fn outside(&self, cloud: &Cloud) -> Vec<u32> {
-        let is_finite = |row: usize| row < cloud.len() && cloud.point(row).iter().all(|value| value.is_finite());
-        self.rows_where(|row, owner| owner == NO_BOX && is_finite(row))
+        let is_finite = |row: usize| row < cloud.len() && cloud.is_finite(row);
+        self.rows_where(|row, owner| owner == NO_ROW && is_finite(row))
     }
 
-    fn rows_where(&self, keep: impl Fn(usize, i32) -> bool + Sync) -> Vec<u32> {
+    fn rows_where(&self, keep: impl Fn(usize, u32) -> bool + Sync) -> Vec<u32> {
         let rows = self.owners.par_iter().enumerate().with_min_len(1 << 16);
         rows.filter(|&(row, &owner)| keep(row, owner)).map(|(row, _)| row as u32).collect()
     }
@@ -65,19 +63,19 @@ impl Cropped {
 /// Finds the points of `cloud` inside `boxes`, faces included. Coordinates are used as they were stored.
 ///
 /// ```
-/// use pcproc::{Boxes, Cloud, CropOptions, Device, crop};
+/// use pcproc::{Boxes, Cloud, CropOptions, Device, NO_ROW, crop};
 ///
 /// let cloud = Cloud::from_points(&[[9.0, 0.0, 0.0], [2.0, 1.0, 0.0], [0.0, 0.0, 0.0]])?;
 /// let boxes = Boxes::new([[0.0, 0.0, 0.0, 4.0, 2.0, 2.0, 0.0]])?;
 /// let cropped = crop(&Device::Cpu, &cloud, &boxes, &CropOptions::default())?;
-/// assert_eq!(cropped.owners, [-1, 0, 0]);
+/// assert_eq!(cropped.owners, [NO_ROW, 0, 0]);
 /// assert_eq!(cloud.select(&cropped.inside())?.len(), 2);
 /// # Ok::<(), pcproc::Error>(())
 /// ```
 pub fn crop(device: &Device, cloud: &Cloud, boxes: &Boxes, options: &CropOptions) -> Result<Cropped> {
     options.validate()?;
     if cloud.is_empty() || boxes.is_empty() {
-        return Ok(Cropped { owners: vec![NO_BOX; cloud.len()], counts: vec![0; boxes.len()] });
+        return Ok(Cropped { owners: vec![NO_ROW; cloud.len()], counts: vec![0; boxes.len()] });
     }
     let distinct = BoxList::new(boxes, Extent::Grown(options.margin)).distinct();
     let (mut owners, counts) = match device {
@@ -89,8 +87,8 @@ pub fn crop(device: &Device, cloud: &Cloud, boxes: &Boxes, options: &CropOptions
         }
     };
     if distinct.rows.len() < boxes.len() {
-        let owned = owners.iter_mut().filter(|owner| **owner != NO_BOX);
-        owned.for_each(|owner| *owner = distinct.rows[*owner as usize] as i32);
+        let owned = owners.iter_mut().filter(|owner| **owner != NO_ROW);
+        owned.for_each(|owner| *owner = distinct.rows[*owner as usize]);
     }
     Ok(Cropped { owners, counts: distinct.spread(&counts).collect() })
 }
@@ -112,5 +110,5 @@ pub fn cost(points: usize, boxes: usize) -> Cost {
 pub fn self_test(device: &Device) -> Result<Vec<u8>> {
     let lattice: Vec<_> = (0..200u8).map(|step| [f32::from(step % 20), f32::from(step / 20), 0.0]).collect();
     let cropped = crop(device, &Cloud::from_points(&lattice)?, &test_crowd(40)?, &CropOptions { margin: 0.1 })?;
-    Ok([bytemuck::cast_slice(&cropped.owners), bytemuck::cast_slice::<u32, u8>(&cropped.counts)].concat())
+    Ok(bytemuck::cast_slice(&[cropped.owners, cropped.counts].concat()).to_vec())
 }

@@ -17,7 +17,7 @@ use crate::spatial::boxes::{BoxList, test_crowd};
 const CELLS_PER_LAUNCH: usize = 1 << 27;
 
 /// What [`iou_matrix`], [`iou_aligned`] and [`iou_best`] measure. By default: volumes, whatever the labels.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct IouOptions {
     /// Compare footprints (the bird's-eye view) and ignore heights.

@@ -12,7 +12,7 @@ use crate::spatial::boxes::cuda::DeviceBoxes;
 use crate::spatial::boxes::{BoxList, test_crowd};
 
 /// Which boxes [`nms`] drops. The limits take effect in the order of the fields.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct NmsOptions {
     /// Leave out boxes that score less. A score that is this value in `f32` stays.

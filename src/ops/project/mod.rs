@@ -102,8 +102,8 @@ impl DepthImage {
     /// Writes a `.npy` file of `f32`, or a 16-bit `.png` file of `round(256 * depth)` as in KITTI.
     ///
     /// A depth of 256 or more does not fit in a PNG file, and is an error.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        io::depth::write(path, self.size, &self.depths)
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        io::depth::write(path.as_ref(), self.size, &self.depths)
     }
 }
 

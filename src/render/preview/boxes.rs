@@ -1,7 +1,7 @@
 //! Previews of the operators on boxes.
 
 use super::titled;
-use crate::cloud::{Boxes, Cloud, Positions};
+use crate::cloud::{Boxes, Cloud, NO_ROW, Positions};
 use crate::device::Device;
 use crate::error::Result;
 use crate::render::figure::Figure;
@@ -14,23 +14,23 @@ use crate::render::splat::Dab;
 use crate::render::view::{Stage, Survey, Vector};
 use crate::words::{count, counted};
 
-/// The points that were kept in color, and the others in gray. `owners` has each row's box, or -1.
+/// The points that were kept in color, and the others in gray. `owners` has each row's box, or [`NO_ROW`].
 pub fn crop(
     device: &Device,
     name: &str,
     cloud: &Cloud,
     boxes: &Boxes,
-    owners: &[i32],
+    owners: &[u32],
     outside: bool,
 ) -> Result<Picture> {
     let positions = Positions::of(cloud);
     let wireframes = Wireframe::all(boxes);
     let stage = Stage::new(Survey::of(&positions), &wireframes, &titled(name));
-    let dab = |&owner: &i32| Dab::new(if (owner < 0) == outside { palette::GREEN } else { palette::GRAY });
+    let dab = |&owner: &u32| Dab::new(if (owner == NO_ROW) == outside { palette::GREEN } else { palette::GRAY });
     let legend = Legend::keys([("kept", palette::GREEN), ("dropped", palette::GRAY)]);
     let painting = Painting::by_row(owners.iter().map(dab).collect(), legend);
     let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, &positions) };
-    let inside = owners.iter().filter(|&&owner| owner >= 0).count();
+    let inside = owners.iter().filter(|&&owner| owner != NO_ROW).count();
     let (kept, side) =
         if outside { (positions.finite().saturating_sub(inside), "outside") } else { (inside, "inside") };
     figure.facts = format!("{} {side} {}", counted(kept, "point"), counted(boxes.len(), "box"));

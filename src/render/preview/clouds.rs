@@ -1,7 +1,7 @@
 //! Previews of the operators on clouds.
 
 use super::titled;
-use crate::cloud::{Cloud, Positions};
+use crate::cloud::{Cloud, NO_ROW, Positions};
 use crate::device::Device;
 use crate::error::Result;
 use crate::geom::{Point, distance_squared};
@@ -58,8 +58,8 @@ pub fn interpolated(device: &Device, name: &str, source: &Cloud, result: &Cloud)
 }
 
 /// Each group in a color of its own, with the rest of `cloud` in gray. `neighbors` holds equally many rows for
-/// each of `centers`, with -1 for none.
-pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], neighbors: &[i64]) -> Result<Picture> {
+/// each of `centers`, with [`NO_ROW`] for none.
+pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], neighbors: &[u32]) -> Result<Picture> {
     // Beyond this many, the centers would hide their groups.
     const MOST_CENTERS: usize = 2048;
     let positions = Positions::of(cloud);
@@ -72,7 +72,7 @@ pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], 
 
     let mut owners = vec![(f32::INFINITY, None); cloud.len()];
     for (group, (&center, members)) in shown().enumerate() {
-        for row in members.iter().filter_map(|&row| usize::try_from(row).ok()) {
+        for row in members.iter().filter(|&&row| row != NO_ROW).map(|&row| row as usize) {
             let distance = distance_squared(center, positions.points()[row]);
             if distance < owners[row].0 {
                 owners[row] = (distance, Some(palette::category(group)));
