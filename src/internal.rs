@@ -16,5 +16,5 @@ pub use crate::ops::voxel::cuda::reduce as voxelize_cuda;
 pub use crate::render::{preview, render_resident};
 pub use crate::spatial::boxes::BoxList;
 pub use crate::spatial::boxes::cuda::DeviceBoxes;
-pub use crate::spatial::columns::Columns as ResidentColumns;
+pub use crate::spatial::coordinates::DeviceCoordinates;
 pub use crate::spatial::cuda::Clouds as ResidentClouds;

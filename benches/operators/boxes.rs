@@ -38,7 +38,7 @@ pub fn inbox(case: &mut Case) -> Result<()> {
     let (cloud, boxes) = (Cloud::from_points(&case.rows::<Point>("points")?)?, boxes(case, "boxes")?);
     let owners = match case.device {
         Device::Cuda(gpu) => {
-            let points = internal::ResidentColumns::upload(gpu, &cloud)?;
+            let points = internal::DeviceCoordinates::upload(gpu, &cloud)?;
             let boxes = DeviceBoxes::upload(gpu, &BoxList::new(&boxes, Extent::Grown(0.0)))?;
             case.time(|| internal::crop_cuda(gpu, &points, boxes.all()))?.0.download()?
         }

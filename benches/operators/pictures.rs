@@ -24,7 +24,7 @@ pub fn project(case: &mut Case) -> Result<()> {
     options.visibility = Some(Visibility::default());
     let depths = match case.device {
         Device::Cuda(gpu) => {
-            let columns = internal::ResidentColumns::upload(gpu, &cloud)?;
+            let columns = internal::DeviceCoordinates::upload(gpu, &cloud)?;
             case.time(|| internal::project_cuda(gpu, &columns, &camera, &options))?.download()?
         }
         device => case.time(|| pcproc::project(device, &cloud, &camera, &options))?.depths().to_vec(),

@@ -69,7 +69,7 @@ impl Job for Compare {
         let cloud = self.clouds.input.read(task)?;
         let (prediction, (_, truth)) = self.clouds.input.read_beside(task, &cloud, &self.truth)?;
         task.warn(prediction.warnings());
-        if truth.finite() == 0 {
+        if truth.finite_count() == 0 {
             let error = Error::input("the truth has no finite point", "compare clouds that have some");
             return Err(error.in_file(&task.paired(&self.truth)));
         }
@@ -77,7 +77,7 @@ impl Job for Compare {
     }
 
     fn cost(&self, pair: &Pair) -> Cost {
-        compare::cost(pair.prediction.finite(), pair.truth.finite())
+        compare::cost(pair.prediction.finite_count(), pair.truth.finite_count())
     }
 
     fn compute(&self, device: &Device, pair: &Pair) -> Result<Comparison> {
@@ -99,7 +99,7 @@ impl Job for Compare {
             cloud.set_field(Field::new(DISTANCE, result.distances.clone()))?;
             self.clouds.write(task, &cloud)?;
         }
-        self.preview.write(task, |name| preview::distances(&Device::Cpu, name, &cloud, &result.distances))?;
+        self.preview.write(task, |name| preview::distances(name, &cloud, &result.distances))?;
         let metrics = [
             ("chamfer_l1", result.chamfer_l1),
             ("chamfer_l2", result.chamfer_l2),

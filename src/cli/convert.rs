@@ -63,7 +63,7 @@ impl Job for Convert {
 
     fn write(&self, task: &mut Task, cloud: Cloud, (): ()) -> Result<()> {
         self.clouds.write(task, &cloud)?;
-        self.preview.write(task, |name| preview::plain(&Device::Cpu, name, &cloud))?;
+        self.preview.write(task, |name| preview::plain(name, &cloud))?;
         task.set("points", cloud.len());
         task.summarize(counted(cloud.len(), "point"));
         Ok(())

@@ -47,7 +47,7 @@ pub struct Crop {
     split: bool,
 
     /// Move each face of each box outward by this much
-    #[arg(long, value_name = "M", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(long, value_name = "M", default_value_t = 0.0)]
     margin: f64,
 
     /// Also write the kept rows to <output stem>.indices.npy
@@ -112,7 +112,7 @@ impl Job for Crop {
     }
 
     fn write(&self, task: &mut Task, (cloud, boxes): (Cloud, Boxes), cropped: Cropped) -> Result<()> {
-        task.warn(non_finite_warning(cloud.len() - cloud.finite_rows(), cloud.len()));
+        task.warn(non_finite_warning(cloud.finite_count(), cloud.len()));
         if !self.outside && cloud.fields().iter().any(|field| field.name() == OWNER) {
             task.warn([format!("its field {OWNER:?} was replaced")]);
         }
@@ -130,7 +130,7 @@ impl Job for Crop {
         if self.indices {
             write_indices(task, &rows)?;
         }
-        let draw = |name: &str| preview::crop(&Device::Cpu, name, &cloud, &boxes, &cropped.owners, self.outside);
+        let draw = |name: &str| preview::crop(name, &cloud, &boxes, &cropped.owners, self.outside);
         self.preview.write(task, draw)?;
 
         task.set("points", cloud.len());

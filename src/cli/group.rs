@@ -182,7 +182,7 @@ impl Job for Group {
             }
             None => (Positions::of(&cloud), None),
         };
-        task.warn(positions.warnings().into_iter().chain(self.shortages(positions.finite())));
+        task.warn(positions.warnings().into_iter().chain(self.shortages(positions.finite_count())));
         let features = if self.gather { features::matrix(&cloud, &self.fields)? } else { Vec::new() };
         Ok(Scene { cloud, positions, given, features })
     }
@@ -210,9 +210,8 @@ impl Job for Group {
 
     fn write(&self, task: &mut Task, scene: Scene, groups: Groups) -> Result<()> {
         task.write(|path| npz::write(path, |zip| self.save(zip, &scene, &groups)))?;
-        self.preview.write(task, |name| {
-            preview::groups(&Device::Cpu, name, &scene.cloud, &scene.centers(&groups), &groups.neighbors)
-        })?;
+        self.preview
+            .write(task, |name| preview::groups(name, &scene.cloud, &scene.centers(&groups), &groups.neighbors))?;
         let short = groups.counts.iter().filter(|&&found| (found as usize) < self.k).count();
         task.set("points", scene.cloud.len());
         task.set("groups", groups.counts.len());

@@ -72,7 +72,7 @@ impl Job for Info {
         });
         task.write(|path| atomic::write(path, |out| writeln!(out, "{facts:#}")))?;
         facts.as_object().into_iter().flatten().for_each(|(key, value)| task.set(key, value.clone()));
-        task.warn(non_finite_warning(cloud.len() - finite, cloud.len()));
+        task.warn(non_finite_warning(finite, cloud.len()));
         task.summarize(describe(&cloud, format, summary));
         Ok(())
     }

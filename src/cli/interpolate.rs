@@ -86,7 +86,7 @@ impl Job for Interpolate {
 
     fn write(&self, task: &mut Task, (source, _): Self::Data, result: Cloud) -> Result<()> {
         self.clouds.write(task, &result)?;
-        self.preview.write(task, |name| preview::interpolated(&Device::Cpu, name, &source, &result))?;
+        self.preview.write(task, |name| preview::interpolated(name, &source, &result))?;
         let fields: Vec<_> = source.attributes().map(Field::name).collect();
         let carried =
             if (1..=6).contains(&fields.len()) { plain(&fields.join(", ")) } else { counted(fields.len(), "field") };

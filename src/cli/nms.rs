@@ -27,7 +27,7 @@ pub struct Nms {
     inputs: Vec<PathBuf>,
 
     /// Drop a box whose IoU with a kept one is above this
-    #[arg(long, value_name = "IOU", default_value_t = 0.5, allow_negative_numbers = true)]
+    #[arg(long, value_name = "IOU", default_value_t = 0.5)]
     threshold: f64,
 
     /// Compare footprints (the bird's-eye view), not volumes
@@ -35,11 +35,11 @@ pub struct Nms {
     bev: bool,
 
     /// First leave out boxes that score below S
-    #[arg(long, value_name = "S", allow_negative_numbers = true, value_parser = parse::finite)]
+    #[arg(long, value_name = "S", value_parser = parse::finite)]
     min_score: Option<f64>,
 
     /// Then consider only the N best
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = parse::count)]
+    #[arg(long, value_name = "N", value_parser = parse::count)]
     pre_max: Option<usize>,
 
     /// Let a box drop only boxes of its own label
@@ -47,7 +47,7 @@ pub struct Nms {
     per_label: bool,
 
     /// Keep at most N boxes
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = parse::count)]
+    #[arg(long, value_name = "N", value_parser = parse::count)]
     max: Option<usize>,
 
     /// Also write the kept rows to <output stem>.indices.npy

@@ -50,7 +50,7 @@ pub struct Project {
     pose: Option<PathBuf>,
 
     /// Leave out points at this depth or beyond
-    #[arg(long, value_name = "DEPTH", default_value_t = ProjectOptions::default().max_depth, allow_negative_numbers = true)]
+    #[arg(long, value_name = "DEPTH", default_value_t = ProjectOptions::default().max_depth)]
     max_depth: f64,
 
     /// Remove points that show through gaps in nearer surfaces, by CMRNet's test
@@ -63,7 +63,6 @@ pub struct Project {
 
     /// From -4 to 4; a lower one removes more
     #[arg(long, value_name = "SUM", default_value_t = Visibility::default().threshold, requires = "visibility")]
-    #[arg(allow_negative_numbers = true)]
     occlusion_threshold: f32,
 
     /// Also draw the depths in color, to <output stem>.preview.png
@@ -151,7 +150,7 @@ impl Job for Project {
             task.write_beside(PREVIEW, |path| picture.save(path))?;
         }
         let filled = depths.filled();
-        task.warn(non_finite_warning(cloud.len() - cloud.finite_rows(), cloud.len()));
+        task.warn(non_finite_warning(cloud.finite_count(), cloud.len()));
         task.warn((filled == 0).then(|| {
             let limits = if self.visibility { "--max-depth and --occlusion-threshold" } else { "--max-depth" };
             format!("the camera sees no point; it looks along +z with y down, so check its pose, then {limits}")

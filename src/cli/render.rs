@@ -34,11 +34,11 @@ pub struct Render {
     view: NamedView,
 
     /// The camera's direction, counterclockwise from +x [default: -60]
-    #[arg(long, value_name = "DEGREES", allow_negative_numbers = true, value_parser = parse::finite)]
+    #[arg(long, value_name = "DEGREES", value_parser = parse::finite)]
     azimuth: Option<f64>,
 
     /// The camera's height above the horizon [default: 32]
-    #[arg(long, value_name = "DEGREES", allow_negative_numbers = true, value_parser = parse::finite)]
+    #[arg(long, value_name = "DEGREES", value_parser = parse::finite)]
     elevation: Option<f64>,
 
     /// The axis that points up: x, y, z, -x, -y or -z [default: z, unless the cloud plainly has another]
@@ -46,7 +46,7 @@ pub struct Render {
     up: Option<Up>,
 
     /// Draw this many times larger; below 1, show more around the bulk
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, allow_negative_numbers = true)]
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
     zoom: f64,
 
     /// What the colors show. auto is rgb if the cloud has colors, else height
@@ -54,7 +54,7 @@ pub struct Render {
     color: String,
 
     /// The diameter of a point [default: from the spacing of the points]
-    #[arg(long, value_name = "PIXELS", allow_negative_numbers = true)]
+    #[arg(long, value_name = "PIXELS")]
     point_size: Option<f32>,
 
     /// black, white, gray, #RRGGBB or R,G,B [default: a gray that sets off the points]
@@ -166,8 +166,8 @@ impl Job for Render {
 
     fn write(&self, task: &mut Task, Scene { cloud, boxes, .. }: Scene, picture: Picture) -> Result<()> {
         task.write(|path| picture.save(path))?;
-        let finite = cloud.finite_rows();
-        task.warn(non_finite_warning(cloud.len() - finite, cloud.len()));
+        let finite = cloud.finite_count();
+        task.warn(non_finite_warning(finite, cloud.len()));
         task.set("points", cloud.len());
         let mut drawn = counted(finite, "point");
         if let Some(boxes) = boxes {

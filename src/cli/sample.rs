@@ -107,8 +107,8 @@ impl Job for Sample {
         let cloud = self.clouds.input.read(task)?;
         let positions = Positions::of(&cloud);
         task.warn(positions.warnings());
-        if let Some(wanted) = self.count.filter(|&wanted| wanted > positions.finite()) {
-            let outcome = match (self.pad, positions.finite()) {
+        if let Some(wanted) = self.count.filter(|&wanted| wanted > positions.finite_count()) {
+            let outcome = match (self.pad, positions.finite_count()) {
                 (true, 0) => {
                     return Err(Error::input("has no finite point to repeat", "check the file, or leave out --pad"));
                 }
@@ -120,7 +120,7 @@ impl Job for Sample {
                 (false, 0) => "the sample is empty",
                 (false, _) => "all are kept, and --pad would repeat them",
             };
-            let held = counted(positions.finite(), "finite point");
+            let held = counted(positions.finite_count(), "finite point");
             task.warn([format!("has {held}, fewer than the {} asked for; {outcome}", count(wanted))]);
         }
         Ok((cloud, positions))
@@ -145,7 +145,7 @@ impl Job for Sample {
         if self.indices {
             write_indices(task, &rows)?;
         }
-        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &picked, "sample"))?;
+        self.preview.write(task, |name| preview::beside(name, &cloud, &picked, "sample"))?;
         task.set("points", cloud.len());
         task.set("samples", rows.len());
         task.summarize(format!("{} from {}", counted(rows.len(), "sample"), counted(cloud.len(), "point")));

@@ -102,7 +102,7 @@ impl Job for Voxel {
     }
 
     fn write(&self, task: &mut Task, cloud: Cloud, (reduced, voxels): Self::Answer) -> Result<()> {
-        task.warn(non_finite_warning(cloud.len() - voxels.rows().len(), cloud.len()));
+        task.warn(non_finite_warning(voxels.rows().len(), cloud.len()));
         self.clouds.write(task, &reduced)?;
         if self.indices {
             let arrays = [("inverse", &voxels.inverse()[..]), ("counts", &voxels.counts()), ("rows", voxels.rows())];
@@ -111,7 +111,7 @@ impl Job for Voxel {
             };
             task.write_beside(INDICES, |path| npz::write(path, fill))?;
         }
-        self.preview.write(task, |name| preview::beside(&Device::Cpu, name, &cloud, &reduced, "voxel"))?;
+        self.preview.write(task, |name| preview::beside(name, &cloud, &reduced, "voxel"))?;
         task.set("points", cloud.len());
         task.set("voxels", reduced.len());
         task.summarize(format!("{} from {}", counted(reduced.len(), "voxel"), counted(cloud.len(), "point")));

@@ -143,10 +143,7 @@ impl Cloud {
 
     /// The given rows in the given order, with every attribute.
     pub fn select(&self, rows: &[u32]) -> Result<Self> {
-        if let Some(row) = rows.iter().find(|&&row| row as usize >= self.len()) {
-            let way_out = format!("use rows below {}", self.len());
-            return Err(Error::input(format_args!("row {row} is past the end"), way_out));
-        }
+        require_rows_below(rows, self.len())?;
         require_row_limit(rows.len() as u64)?;
         crate::memory::require(rows.len() as u128 * self.row_bytes() as u128, "the selected rows", "select fewer")?;
         Ok(self.with_columns(self.fields.iter().map(|field| field.select(rows)).collect()))
@@ -201,6 +198,14 @@ pub fn require_row_limit(rows: u64) -> Result<()> {
         return Ok(());
     }
     Err(Error::input(format!("{rows} rows are above the limit of {MAX_ROWS}"), "split the cloud into tiles"))
+}
+
+/// Refuses a row that is past the end of `len` rows.
+pub fn require_rows_below(rows: &[u32], len: usize) -> Result<()> {
+    match rows.iter().find(|&&row| row as usize >= len) {
+        Some(row) => Err(Error::input(format!("row {row} is past the end"), format!("use rows below {len}"))),
+        None => Ok(()),
+    }
 }
 
 fn position(fields: &[Field], name: &str) -> Option<usize> {

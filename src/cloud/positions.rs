@@ -40,13 +40,13 @@ impl Positions {
     }
 
     /// How many points are finite.
-    pub fn finite(&self) -> usize {
+    pub fn finite_count(&self) -> usize {
         self.finite
     }
 
     /// What a user should know before trusting distances between these points.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(non_finite_warning(self.points.len() - self.finite, self.points.len()));
+        let mut warnings = Vec::from_iter(non_finite_warning(self.finite, self.points.len()));
         if self.moved * 100 > self.finite {
             warnings.push(format!(
                 "single precision moves {} of {} points by more than 1 mm in distances; split the cloud into tiles",
@@ -68,8 +68,9 @@ impl Positions {
     }
 }
 
-/// The warning for `skipped` of `rows` rows that take part in nothing.
-pub fn non_finite_warning(skipped: usize, rows: usize) -> Option<String> {
+/// The warning for a cloud of `rows` rows, if not all of them are `finite`.
+pub fn non_finite_warning(finite: usize, rows: usize) -> Option<String> {
+    let skipped = rows - finite;
     (skipped > 0).then(|| format!("{skipped} of {rows} points have a non-finite coordinate and were left out"))
 }
 

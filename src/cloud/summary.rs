@@ -19,7 +19,7 @@ pub struct Summary {
 
 impl Cloud {
     /// How many points are finite as stored. Quick when all of them are.
-    pub(crate) fn finite_rows(&self) -> usize {
+    pub(crate) fn finite_count(&self) -> usize {
         let is_finite = |field: &&Field| {
             with_values!(&field.values, numbers => {
                 numbers.par_chunks(ROWS_PER_TASK).all(|part| part.iter().fold(true, |all, n| all & n.to_f64().is_finite()))

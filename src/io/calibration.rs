@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use nalgebra::{Matrix3, Matrix3x4, Matrix4};
 
-use super::source::Source;
+use super::source::read_small;
 use super::text::decode;
 use crate::error::{Error, Result};
 use crate::geom::Camera;
@@ -21,6 +21,7 @@ const WAY_OUT: &str = "give the frame's KITTI calibration, with P0 to P3, R0_rec
 pub struct Calibration {
     path: PathBuf,
     projections: [Option<Matrix3x4<f64>>; 4],
+    /// `R0_rect * Tr_velo_to_cam`.
     lidar_to_camera: Matrix4<f64>,
     camera_to_lidar: Matrix4<f64>,
 }
@@ -29,11 +30,8 @@ impl Calibration {
     /// Reads a file of lines such as `Tr_velo_to_cam: 7.5e-03 ...`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let source = Source::open(path)?;
-        let bytes = match source.len() {
-            len @ ..LARGEST_FILE => source.exactly(0, len as usize, "its text"),
-            _ => Err(Error::input("is too large for a calibration", WAY_OUT)),
-        };
+        let bytes =
+            read_small(path, LARGEST_FILE)?.ok_or_else(|| Error::input("is too large for a calibration", WAY_OUT));
         bytes.and_then(|bytes| Self::parse(&bytes, path)).map_err(|error| error.in_file(path))
     }
 
@@ -74,12 +72,12 @@ impl Calibration {
                 Error::input(format!("P{index} has focal lengths of {fx} and {fy}"), WAY_OUT).in_file(&self.path)
             );
         }
-        let camera = Camera::new(size, intrinsics)?.with_projection(projection * self.lidar_to_camera());
+        let camera = Camera::new(size, intrinsics)?.with_projection(projection * self.lidar_to_camera);
         camera.map_err(|error| error.in_file(&self.path))
     }
 
     /// `P0` to `P3`: from the rectified camera frame to the pixels of `camera`.
-    pub(crate) fn projection(&self, camera: usize) -> Result<Matrix3x4<f64>> {
+    fn projection(&self, camera: usize) -> Result<Matrix3x4<f64>> {
         self.projections.get(camera).copied().flatten().ok_or_else(|| {
             let present = (0..4).filter(|&camera| self.projections[camera].is_some());
             let way_out = match present.map(|camera| camera.to_string()).collect::<Vec<_>>().join(", ") {
@@ -90,12 +88,7 @@ impl Calibration {
         })
     }
 
-    /// `R0_rect * Tr_velo_to_cam`: from the lidar's frame to the rectified camera's.
-    pub(crate) fn lidar_to_camera(&self) -> Matrix4<f64> {
-        self.lidar_to_camera
-    }
-
-    /// The inverse of [`Calibration::lidar_to_camera`].
+    /// From the rectified camera's frame to the lidar's.
     pub(crate) fn camera_to_lidar(&self) -> Matrix4<f64> {
         self.camera_to_lidar
     }

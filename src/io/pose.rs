@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::npy;
+use super::source::read_small;
 use super::text::{Table, decode};
 use crate::error::{Error, Result};
 
@@ -15,16 +16,13 @@ const WAY_OUT: &str = "give one 4x4 matrix, or its top three rows, as four numbe
 /// The file is NPY or text, and holds 4x4 or 3x4 numbers, in rows or on one line as in KITTI's odometry set.
 pub fn read_pose(path: impl AsRef<Path>) -> Result<[[f64; 4]; 4]> {
     let path = path.as_ref();
-    let unreadable = |error| Error::reading(path, error);
-    if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE {
-        return Err(Error::input("is too large for one pose", WAY_OUT).in_file(path));
-    }
-    parse_pose(&std::fs::read(path).map_err(unreadable)?, path)
+    let too_large = || Error::input("is too large for one pose", WAY_OUT).in_file(path);
+    parse_pose(&read_small(path, LARGEST_FILE)?.ok_or_else(too_large)?, path)
 }
 
 /// Reads `bytes` as if they were the pose file at `path`.
 pub fn parse_pose(bytes: &[u8], path: &Path) -> Result<[[f64; 4]; 4]> {
-    let rows = if bytes.starts_with(b"\x93NUMPY") { array_rows(bytes, path) } else { text_rows(bytes) };
+    let rows = if bytes.starts_with(npy::MAGIC) { array_rows(bytes, path) } else { text_rows(bytes) };
     rows.and_then(|rows| matrix(&rows)).map_err(|error| error.in_file(path))
 }
 

@@ -147,6 +147,12 @@ impl<'a> Source<'a> {
     }
 }
 
+/// All of a file that is small if it is what it should be: `None` from `limit` bytes on.
+pub fn read_small(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let source = Source::open(path)?;
+    (source.len < limit).then(|| source.exactly(0, source.len as usize, "its text")).transpose()
+}
+
 #[cfg(unix)]
 fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)

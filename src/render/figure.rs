@@ -26,7 +26,7 @@ impl Figure {
     /// A figure of the points that `stage` was framed on, whose caption counts them.
     pub fn new(stage: Stage, painting: Painting, positions: &Positions) -> Self {
         let point_size = stage.options.point_size.unwrap_or_else(|| stage.point_size(stage.survey.spacing()));
-        Self { stage, painting, point_size, boxes: Vec::new(), facts: counted(positions.finite(), "point") }
+        Self { stage, painting, point_size, boxes: Vec::new(), facts: counted(positions.finite_count(), "point") }
     }
 
     pub fn draw(&self, device: &Device, positions: &Positions) -> Result<Picture> {

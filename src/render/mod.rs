@@ -45,7 +45,7 @@ pub fn render(device: &Device, cloud: &Cloud, boxes: Option<&Boxes>, options: &R
     options.validate()?;
     awake(cloud.len(), || {
         let positions = Positions::of(cloud);
-        if positions.finite() == 0 {
+        if positions.finite_count() == 0 {
             let cause = if cloud.is_empty() { "has no points" } else { "has no point with finite coordinates" };
             return Err(Error::input(cause, "there is nothing to draw, so check what wrote it"));
         }

@@ -6,7 +6,7 @@
 //! exactly as the distances themselves are.
 
 pub mod boxes;
-pub mod columns;
+pub mod coordinates;
 pub mod cuda;
 mod curve;
 mod index;

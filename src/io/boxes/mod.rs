@@ -10,7 +10,7 @@ use std::path::Path;
 
 use super::source::Source;
 use super::text::decode;
-use super::{Calibration, Decimal, npy};
+use super::{Calibration, Decimal, npy, split_name};
 use crate::cloud::Boxes;
 use crate::error::{Error, Result};
 use crate::memory;
@@ -108,7 +108,7 @@ impl BoxFile {
 }
 
 fn extension_of(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+    split_name(path).1.to_ascii_lowercase()
 }
 
 /// Takes over the memory of plain UTF-8, which may be most of what a command needs.

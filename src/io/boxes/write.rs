@@ -7,7 +7,7 @@ use std::path::Path;
 use super::array::ArrayRows;
 use super::table::TextRows;
 use super::{BOX_EXTENSIONS, BoxFile, Rows, extension_of};
-use crate::cloud::{BOX_COLUMNS, Field, Values, with_values};
+use crate::cloud::{BOX_COLUMNS, Field, Values, require_rows_below, with_values};
 use crate::error::{Error, Result};
 use crate::io::text::{Dialect, Separator};
 use crate::io::{Decimal, atomic, npy};
@@ -19,12 +19,7 @@ impl BoxFile {
     /// as text. In another, the box's seven numbers come first. Returns warnings that name what the format cannot hold.
     pub fn write_rows(&self, path: impl AsRef<Path>, rows: &[u32]) -> Result<Vec<String>> {
         let path = path.as_ref();
-        if let Some(row) = rows.iter().find(|&&row| row as usize >= self.boxes.len()) {
-            return Err(Error::input(
-                format!("row {row} is past the end"),
-                format!("use rows below {}", self.boxes.len()),
-            ));
-        }
+        require_rows_below(rows, self.boxes.len())?;
         let (extension, mut warnings) = (extension_of(path), Vec::new());
         match (&self.rows, extension.as_str()) {
             (Rows::Text(text), _) if text.extension == extension => atomic::write(path, |out| text.copy(out, rows)),

@@ -3,16 +3,16 @@
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Module, module};
 use crate::spatial::boxes::cuda::{DeviceTree, ListView};
-use crate::spatial::columns::Columns;
+use crate::spatial::coordinates::DeviceCoordinates;
 
 static KERNELS: Module = module!("crop");
 
 /// For each point its lowest box, and for each box its count of points. There is at least one box.
 /// The kernel's -1 for none has the bits of `NO_ROW`.
-pub fn assign(gpu: &Gpu, points: &Columns, boxes: ListView) -> Result<(Buffer<u32>, Buffer<u32>)> {
+pub fn assign(gpu: &Gpu, points: &DeviceCoordinates, boxes: ListView) -> Result<(Buffer<u32>, Buffer<u32>)> {
     let (columns, wide, count) = match points {
-        Columns::Single(columns) => (columns.each_ref().map(Buffer::address), 0u32, columns[0].len()),
-        Columns::Double(columns) => (columns.each_ref().map(Buffer::address), 1, columns[0].len()),
+        DeviceCoordinates::Single(columns) => (columns.each_ref().map(Buffer::address), 0u32, columns[0].len()),
+        DeviceCoordinates::Double(columns) => (columns.each_ref().map(Buffer::address), 1, columns[0].len()),
     };
     let (owners, counts) = (gpu.alloc(count)?, gpu.alloc(boxes.count())?);
     let (tree, grid) = (DeviceTree::build(gpu, boxes, Some(&counts))?, Grid::covering(count, 128));

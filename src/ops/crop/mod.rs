@@ -5,14 +5,15 @@ pub mod cuda;
 
 use rayon::prelude::*;
 
+use super::synthetic;
 use crate::cloud::{Boxes, Cloud, LARGEST_BOX_NUMBER, NO_ROW};
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Extent;
 use crate::memory;
+use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cuda::DeviceBoxes;
-use crate::spatial::boxes::{BoxList, test_crowd};
-use crate::spatial::columns::Columns;
+use crate::spatial::coordinates::DeviceCoordinates;
 
 /// How [`crop`] sees its boxes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,7 +82,7 @@ pub fn crop(device: &Device, cloud: &Cloud, boxes: &Boxes, options: &CropOptions
     let (mut owners, counts) = match device {
         Device::Cpu => cpu::assign(cloud, &distinct.boxes),
         Device::Cuda(gpu) => {
-            let (points, boxes) = (Columns::upload(gpu, cloud)?, DeviceBoxes::upload(gpu, &distinct.boxes)?);
+            let (points, boxes) = (DeviceCoordinates::upload(gpu, cloud)?, DeviceBoxes::upload(gpu, &distinct.boxes)?);
             let (owners, counts) = cuda::assign(gpu, &points, boxes.all())?;
             (owners.download()?, counts.download()?)
         }
@@ -109,6 +110,6 @@ pub fn cost(points: usize, boxes: usize) -> Cost {
 /// Runs every kernel on fixed points and boxes.
 pub fn self_test(device: &Device) -> Result<Vec<u8>> {
     let lattice: Vec<_> = (0..200u8).map(|step| [f32::from(step % 20), f32::from(step / 20), 0.0]).collect();
-    let cropped = crop(device, &Cloud::from_points(&lattice)?, &test_crowd(40)?, &CropOptions { margin: 0.1 })?;
+    let cropped = crop(device, &Cloud::from_points(&lattice)?, &synthetic::boxes(40)?, &CropOptions { margin: 0.1 })?;
     Ok(bytemuck::cast_slice(&[cropped.owners, cropped.counts].concat()).to_vec())
 }

@@ -5,13 +5,14 @@ pub mod cuda;
 
 use std::collections::{HashMap, HashSet};
 
+use super::synthetic;
 use crate::cloud::Boxes;
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Extent;
 use crate::memory;
+use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cuda::{DeviceBoxes, UNSORTED_LIMIT};
-use crate::spatial::boxes::{BoxList, test_crowd};
 
 /// The most cells of a matrix that a GPU holds at a time.
 const CELLS_PER_LAUNCH: usize = 1 << 27;
@@ -175,7 +176,7 @@ pub fn best_cost(a: usize, b: usize) -> Cost {
 
 /// Runs every kernel on fixed boxes.
 pub fn self_test(device: &Device) -> Result<Vec<u8>> {
-    let (few, many) = (test_crowd(40)?, test_crowd(UNSORTED_LIMIT + 50)?);
+    let (few, many) = (synthetic::boxes(40)?, synthetic::boxes(UNSORTED_LIMIT + 50)?);
     let options = IouOptions::default();
     let mut values = iou_matrix(device, &few, &few, &options)?;
     values.extend(iou_aligned(device, &few, &Boxes::new(many.shapes()[7..47].iter().copied())?, &options)?);

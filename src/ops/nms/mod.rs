@@ -4,12 +4,13 @@ mod cpu;
 pub mod cuda;
 
 use self::cuda::DeviceScores;
+use super::synthetic;
 use crate::cloud::Boxes;
 use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Extent;
+use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cuda::DeviceBoxes;
-use crate::spatial::boxes::{BoxList, test_crowd};
 
 /// Which boxes [`nms`] drops. The limits take effect in the order of the fields.
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +110,6 @@ pub fn cost(boxes: usize) -> Cost {
 
 /// Runs every kernel on fixed boxes.
 pub fn self_test(device: &Device) -> Result<Vec<u8>> {
-    let kept = nms(device, &test_crowd(100)?, &NmsOptions { threshold: 0.3, ..NmsOptions::default() })?;
+    let kept = nms(device, &synthetic::boxes(100)?, &NmsOptions { threshold: 0.3, ..NmsOptions::default() })?;
     Ok(bytemuck::cast_slice(&kept).to_vec())
 }

@@ -4,12 +4,17 @@ use super::{ProjectOptions, Visibility};
 use crate::error::Result;
 use crate::geom::Camera;
 use crate::gpu::{Argument, Buffer, Gpu, Grid, Module, module};
-use crate::spatial::columns::Columns;
+use crate::spatial::coordinates::DeviceCoordinates;
 
 static KERNELS: Module = module!("project");
 
 /// The depth of every pixel, for valid options.
-pub fn project(gpu: &Gpu, columns: &Columns, camera: &Camera, options: &ProjectOptions) -> Result<Buffer<f32>> {
+pub fn project(
+    gpu: &Gpu,
+    columns: &DeviceCoordinates,
+    camera: &Camera,
+    options: &ProjectOptions,
+) -> Result<Buffer<f32>> {
     let (pinhole, [width, height], limit) = (&camera.0, camera.size(), options.depth_limit());
     let pixels = width as usize * height as usize;
     let nearest = gpu.alloc::<u32>(pixels)?;
@@ -26,8 +31,8 @@ pub fn project(gpu: &Gpu, columns: &Columns, camera: &Camera, options: &ProjectO
         }
     };
     match columns {
-        Columns::Single([x, y, z]) => land("project_f32", x.len(), x, y, z)?,
-        Columns::Double([x, y, z]) => land("project_f64", x.len(), x, y, z)?,
+        DeviceCoordinates::Single([x, y, z]) => land("project_f32", x.len(), x, y, z)?,
+        DeviceCoordinates::Double([x, y, z]) => land("project_f64", x.len(), x, y, z)?,
     }
 
     let (depths, grid) = (gpu.alloc::<f32>(pixels)?, Grid::covering(pixels, 256));

@@ -11,7 +11,7 @@ use crate::device::{Cost, Device};
 use crate::error::{Error, Result};
 use crate::geom::Camera;
 use crate::parallel::awake;
-use crate::spatial::columns::Columns;
+use crate::spatial::coordinates::DeviceCoordinates;
 use crate::{io, memory};
 
 /// An empty pixel while an image is being made. It is above every depth's bits, and a NaN as a float.
@@ -124,7 +124,9 @@ pub fn project(device: &Device, cloud: &Cloud, camera: &Camera, options: &Projec
     memory::require(8 * u128::from(size[0] * size[1]), "the depth image", "choose a smaller size")?;
     let depths = match device {
         Device::Cpu => awake(cloud.len(), || cpu::project(cloud, camera, options)),
-        Device::Cuda(gpu) => cuda::project(gpu, &Columns::upload(gpu, cloud)?, camera, options)?.download()?,
+        Device::Cuda(gpu) => {
+            cuda::project(gpu, &DeviceCoordinates::upload(gpu, cloud)?, camera, options)?.download()?
+        }
     };
     Ok(DepthImage { size, depths })
 }

@@ -15,14 +15,7 @@ use crate::render::view::{Stage, Survey, Vector};
 use crate::words::{count, counted};
 
 /// The points that were kept in color, and the others in gray. `owners` has each row's box, or [`NO_ROW`].
-pub fn crop(
-    device: &Device,
-    name: &str,
-    cloud: &Cloud,
-    boxes: &Boxes,
-    owners: &[u32],
-    outside: bool,
-) -> Result<Picture> {
+pub fn crop(name: &str, cloud: &Cloud, boxes: &Boxes, owners: &[u32], outside: bool) -> Result<Picture> {
     let positions = Positions::of(cloud);
     let wireframes = Wireframe::all(boxes);
     let stage = Stage::new(Survey::of(&positions), &wireframes, &titled(name));
@@ -32,9 +25,9 @@ pub fn crop(
     let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, &positions) };
     let inside = owners.iter().filter(|&&owner| owner != NO_ROW).count();
     let (kept, side) =
-        if outside { (positions.finite().saturating_sub(inside), "outside") } else { (inside, "inside") };
+        if outside { (positions.finite_count().saturating_sub(inside), "outside") } else { (inside, "inside") };
     figure.facts = format!("{} {side} {}", counted(kept, "point"), counted(boxes.len(), "box"));
-    figure.draw(device, &positions)
+    figure.draw(&Device::Cpu, &positions)
 }
 
 /// The boxes of the rows `kept` over those that were dropped, from above.

@@ -20,13 +20,13 @@ use crate::words::counted;
 const HALF: [u32; 2] = [900, 760];
 
 /// The default picture of `cloud`.
-pub fn plain(device: &Device, name: &str, cloud: &Cloud) -> Result<Picture> {
+pub fn plain(name: &str, cloud: &Cloud) -> Result<Picture> {
     let positions = Positions::of(cloud);
-    compose(cloud, &positions, None, &titled(name))?.draw(device, &positions)
+    compose(cloud, &positions, None, &titled(name))?.draw(&Device::Cpu, &positions)
 }
 
 /// `input` beside `result`, each of whose points is a `noun`, under one camera and in the same colors.
-pub fn beside(device: &Device, name: &str, input: &Cloud, result: &Cloud, noun: &str) -> Result<Picture> {
+pub fn beside(name: &str, input: &Cloud, result: &Cloud, noun: &str) -> Result<Picture> {
     let (before, after) = Positions::of_pair(input, result);
     let stage = Stage::new(Survey::of(&before), &[], &RenderOptions { size: HALF, ..titled(name) });
     let coloring = if has_colors(input) && result.colors().is_some() { Coloring::Rgb } else { Coloring::Height };
@@ -34,12 +34,12 @@ pub fn beside(device: &Device, name: &str, input: &Cloud, result: &Cloud, noun: 
     let mut right = thinned(stage.clone(), Painting::new(result, &coloring, &stage)?, &after, left.point_size);
     right.stage.options.title.clear();
     right.painting.background = left.painting.background;
-    right.facts = counted(after.finite(), noun);
-    Ok(join(&left.draw(device, &before)?, &right.draw(device, &after)?))
+    right.facts = counted(after.finite_count(), noun);
+    Ok(join(&left.draw(&Device::Cpu, &before)?, &right.draw(&Device::Cpu, &after)?))
 }
 
 /// `source` beside `result`, colored by one of the fields that was carried over: a category if there is one.
-pub fn interpolated(device: &Device, name: &str, source: &Cloud, result: &Cloud) -> Result<Picture> {
+pub fn interpolated(name: &str, source: &Cloud, result: &Cloud) -> Result<Picture> {
     let (after, before) = Positions::of_pair(result, source);
     let stage = Stage::new(Survey::of(&after), &[], &RenderOptions { size: HALF, ..titled("result") });
     let carried = || source.attributes().filter_map(|field| Some([field, result.field(&field.name)?]));
@@ -54,12 +54,12 @@ pub fn interpolated(device: &Device, name: &str, source: &Cloud, result: &Cloud)
     let right = Figure::new(stage.clone(), new, &after);
     let mut left = thinned(stage, old, &before, right.point_size);
     left.stage.options.title = name.into();
-    Ok(join(&left.draw(device, &before)?, &right.draw(device, &after)?))
+    Ok(join(&left.draw(&Device::Cpu, &before)?, &right.draw(&Device::Cpu, &after)?))
 }
 
 /// Each group in a color of its own, with the rest of `cloud` in gray. `neighbors` holds equally many rows for
 /// each of `centers`, with [`NO_ROW`] for none.
-pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], neighbors: &[u32]) -> Result<Picture> {
+pub fn groups(name: &str, cloud: &Cloud, centers: &[[f64; 3]], neighbors: &[u32]) -> Result<Picture> {
     // Beyond this many, the centers would hide their groups.
     const MOST_CENTERS: usize = 2048;
     let positions = Positions::of(cloud);
@@ -99,16 +99,17 @@ pub fn groups(device: &Device, name: &str, cloud: &Cloud, centers: &[[f64; 3]], 
     if step > 1 {
         figure.facts += &format!(", 1 in {step} shown");
     }
-    Ok(figure.finish(splat::draw(device, &points, &figure.painting.paint, &figure.shot())?))
+    Ok(figure.finish(splat::draw(&Device::Cpu, &points, &figure.painting.paint, &figure.shot())?))
 }
 
 /// `prediction` as a heat map of `distances`, one for each row.
-pub fn distances(device: &Device, name: &str, prediction: &Cloud, distances: &[f32]) -> Result<Picture> {
+pub fn distances(name: &str, prediction: &Cloud, distances: &[f32]) -> Result<Picture> {
     let positions = Positions::of(prediction);
     let distances: Vec<f64> = distances.iter().map(|&distance| distance.into()).collect();
     let scale = Scale { low: 0.0, ..scale_over(&distances, Ramp::Heat) };
     let painting = Painting::by_number("distance to the truth", &distances, scale);
-    Figure::new(Stage::new(Survey::of(&positions), &[], &titled(name)), painting, &positions).draw(device, &positions)
+    Figure::new(Stage::new(Survey::of(&positions), &[], &titled(name)), painting, &positions)
+        .draw(&Device::Cpu, &positions)
 }
 
 fn has_colors(cloud: &Cloud) -> bool {

@@ -1,4 +1,6 @@
-//! Pictures that show what an operator did. Each takes the input's `name` for its caption, and accepts an empty result.
+//! Pictures that show what an operator did, drawn on the CPU.
+//!
+//! Each takes the input's `name` for its caption, and accepts an empty result.
 
 mod boxes;
 mod clouds;

@@ -22,7 +22,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(positions: &Positions) -> Self {
-        let (points, finite) = (positions.points(), positions.finite());
+        let (points, finite) = (positions.points(), positions.finite_count());
         let mut sample: Vec<Point> = if finite == points.len() {
             spread_rows(finite).map(|row| points[row]).collect()
         } else {

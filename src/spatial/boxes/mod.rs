@@ -105,14 +105,3 @@ impl Distinct {
         self.places.iter().map(|&place| values[place as usize])
     }
 }
-
-/// Overlapping boxes with scores and labels, for self-tests. A shorter crowd is not a part of a longer one.
-pub fn test_crowd(count: usize) -> Result<Boxes> {
-    let scattered = |row: usize, stride: usize| ((row + count) * stride % 1009) as f64 / 1009.0;
-    let shape = |row| {
-        let [x, y, z, length, heading] = [389, 613, 151, 757, 271].map(|stride| scattered(row, stride));
-        [20.0 * x, 10.0 * y, z, 3.0 + length, 2.0, 1.5, 7.0 * heading + row as f64]
-    };
-    let scores = (0..count).map(|row| scattered(row, 97)).collect();
-    Boxes::new((0..count).map(shape))?.with_scores(scores)?.with_labels((0..count).map(|row| ["car", "van"][row % 2]))
-}

@@ -5,14 +5,14 @@ use crate::error::Result;
 use crate::gpu::{Buffer, Gpu};
 
 /// A cloud's x, y and z on the device, in a type that holds them exactly.
-pub enum Columns {
+pub enum DeviceCoordinates {
     /// As stored.
     Single([Buffer<f32>; 3]),
     /// Widened from any other type.
     Double([Buffer<f64>; 3]),
 }
 
-impl Columns {
+impl DeviceCoordinates {
     /// Copies the coordinates of `cloud` to the device.
     pub fn upload(gpu: &Gpu, cloud: &Cloud) -> Result<Self> {
         let widen = |values: &Values| match values {
