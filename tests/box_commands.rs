@@ -3,7 +3,7 @@
 use pcproc::{Cloud, Field, Values};
 use serde_json::json;
 
-use crate::box_files::{CALIBRATION, KITTI};
+use crate::support::boxes::{CALIBRATION, KITTI};
 use crate::support::command::{Run, Scratch, expected};
 
 /// Row 0 of `a` is half of row 1 of `b`, and a quarter of row 2, whose label it shares.

@@ -5,18 +5,12 @@ use std::path::Path;
 use pcproc::internal::read_boxes_from;
 use pcproc::{BoxFile, BoxReadOptions, Boxes, Calibration, Result, read_boxes};
 
-use crate::support::boxes::Numbers;
+use crate::support::boxes::{CALIBRATION, KITTI, Numbers};
 use crate::support::command::case;
+use crate::support::files;
 use crate::support::mutation::mutate;
 
 const CLEAN: &str = "x,y,z,dx,dy,dz,heading,score,label\n1.5,-2.25,0.5,4,2,1.5,0.25,0.9,car\n7,8,9,1,1,2,-3,0.5,7\n";
-
-/// The camera looks along the lidar's x from (0.5, 0, -0.25), and R0_rect turns it upside down.
-pub const CALIBRATION: &str = "P2: 700 0 600 0 0 700 170 0 0 0 1 0\nR0_rect: -1 0 0 0 -1 0 0 0 1\n\
-    Tr_velo_to_cam: 0 1 0 0 0 0 1 0.25 1 0 0 -0.5\n";
-pub const KITTI: &str = "Car 0.00 0 1.85 387.63 181.54 423.81 203.12 1.5 2 4 -3 1.25 20 0 0.75\n\
-    DontCare -1 -1 -10 503.89 169.71 590.61 190.13 -1 -1 -1 -1000 -1000 -1000 -10 0\n\
-    Van 0.00 0 1.85 387.63 181.54 423.81 203.12 2 2 5 6 1.25 30 0 0.8\n";
 
 fn read_as(name: &str, bytes: impl Into<Vec<u8>>, calibration: Option<&str>) -> Result<BoxFile> {
     let mut options = BoxReadOptions::default();
@@ -38,8 +32,7 @@ fn written(file: &BoxFile, extension: &str, rows: &[u32]) -> (Vec<u8>, Vec<Strin
 }
 
 fn npy(descr: &str, shape: &str, numbers: &[f32]) -> Vec<u8> {
-    let header = format!("{:<245}\n", format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}"));
-    [b"\x93NUMPY\x01\x00\xf6\x00", header.as_bytes(), bytemuck::cast_slice(numbers)].concat()
+    files::npy(descr, "False", shape, bytemuck::cast_slice(numbers))
 }
 
 fn assert_refused(result: Result<BoxFile>, words: &str) {
@@ -68,7 +61,7 @@ fn text_as_people_save_it_gives_the_same_boxes() {
     ] {
         assert_eq!(boxes(text.as_str()), clean, "{text}");
     }
-    assert_eq!(boxes(Vec::from_iter(format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes))), clean);
+    assert_eq!(boxes(files::utf16(&format!("\u{feff}{CLEAN}"), u16::to_le_bytes)), clean);
 }
 
 #[test]

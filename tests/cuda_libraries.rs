@@ -33,10 +33,6 @@ fn first_fatbin(bytes: &[u8]) -> usize {
     bytes.windows(4).position(|window| window == 0xba55_ed50_u32.to_le_bytes()).unwrap()
 }
 
-fn column(lines: &[Value], key: &str) -> Value {
-    lines.iter().map(|line| line[key].clone()).collect()
-}
-
 #[test]
 fn lists_what_cuobjdump_lists() {
     let (scratch, listing) = (with_libraries(), String::from_utf8(library("cuobjdump.txt")).unwrap());
@@ -108,10 +104,10 @@ fn searches_folders_and_wheels_and_goes_on_past_damage() {
     for (link, target) in [("site/b/alias.so", "_ext.so.1"), ("site/b/loop", ".."), ("site/b/broken", "gone")] {
         std::os::unix::fs::symlink(target, scratch.path(link)).unwrap();
     }
-    let lines = scratch.run("doctor site --arch 7.5 --json").exits(1, &[]).lines();
-    assert_eq!(column(&lines, "input"), json!(["site/a/cut.so", "site/b/_ext.so.1", "site/c.whl/ops/_C.so"]));
-    assert_eq!(column(&lines, "status"), json!(["failed", "ok", "ok"]));
-    assert_eq!(column(&lines, "runs"), json!([null, true, true]));
+    let run = scratch.run("doctor site --arch 7.5 --json").exits(1, &[]);
+    assert_eq!(run.column("input"), json!(["site/a/cut.so", "site/b/_ext.so.1", "site/c.whl/ops/_C.so"]));
+    assert_eq!(run.column("status"), json!(["failed", "ok", "ok"]));
+    assert_eq!(run.column("runs"), json!([null, true, true]));
 }
 
 #[test]

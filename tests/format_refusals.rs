@@ -1,11 +1,9 @@
 //! Files that are cut, too large or no cloud at all, and outputs that cannot be written.
 
-use std::process::Command;
-
 use bytemuck::cast_slice;
 use pcproc::{Encoding, ErrorKind, Field, WriteOptions, write_cloud};
 
-use crate::support::command::{Run, Scratch, binary, case};
+use crate::support::command::{Scratch, case};
 use crate::support::files::*;
 
 #[test]
@@ -99,14 +97,8 @@ fn a_claim_past_a_limit_is_refused_within_100_megabytes() {
     let scratch = Scratch::new();
     for (name, bytes, word) in boastful_files() {
         scratch.write(name, bytes);
-        in_shell(&scratch, "ulimit -d 97000", &format!("info {name} --threads 2")).exits(1, &[name, word]);
+        scratch.run_after("ulimit -d 97000", &format!("info {name} --threads 2")).exits(1, &[name, word]);
     }
-}
-
-#[cfg(target_os = "linux")]
-fn in_shell(scratch: &Scratch, setup: &str, arguments: &str) -> Run {
-    let script = format!("{setup}; exec \"$0\" {arguments}");
-    Run::of(Command::new("sh").args(["-c", &script]).arg(binary()).current_dir(scratch.path("")))
 }
 
 #[test]
@@ -116,7 +108,7 @@ fn an_existing_output_survives_a_disk_that_fills_up() {
     scratch.write_cloud("in.ply", &scan(20_000));
     for name in ["out.ply", "out.laz", "out.csv"] {
         scratch.write(name, "old");
-        let run = in_shell(&scratch, "trap '' XFSZ; ulimit -f 16", &format!("convert in.ply -o {name}"));
+        let run = scratch.run_after("trap '' XFSZ; ulimit -f 16", &format!("convert in.ply -o {name}"));
         run.exits(1, &[name, "free some space"]);
         assert_eq!(scratch.text(name), "old");
     }

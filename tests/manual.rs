@@ -7,10 +7,7 @@ use crate::support::command::Scratch;
 
 #[test]
 fn the_readme_commands_run() {
-    let scratch = Scratch::new();
-    for asset in fs::read_dir("assets").unwrap().map(|entry| entry.unwrap().path()) {
-        scratch.write(&asset, fs::read(&asset).unwrap());
-    }
+    let scratch = Scratch::with_assets("assets");
     let readme = fs::read_to_string("README.md").unwrap();
     let blocks = readme.split("```").skip(1).step_by(2).filter(|block| block.starts_with("sh"));
     let commands = blocks.flat_map(str::lines).filter_map(|line| {

@@ -3,8 +3,8 @@
 use pcproc::{Cloud, Field};
 use serde_json::json;
 
-use crate::many_files::column;
 use crate::support::command::{Run, Scratch, expected, scatter};
+use crate::support::files::numbers;
 use crate::support::picture::Image;
 
 const NAN: f32 = f32::NAN;
@@ -27,7 +27,7 @@ fn with_clouds() -> Scratch {
 }
 
 fn values(scratch: &Scratch, file: &str, field: &str) -> Vec<f64> {
-    scratch.cloud(file).field(field).unwrap().values().to_f64()
+    numbers(&scratch.cloud(file), field)
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn folders_are_paired_by_relative_path_and_the_report_has_the_means() {
         scratch.write_cloud(format!("truth/{theirs}"), &along_x(&[0.0]));
     }
     let run = scratch.run("compare ours truth --json").exits(1, &["ours/b.ply: has no partner in truth"]);
-    assert_eq!(column(&run, "hausdorff"), json!([1.0, null, 4.0]));
+    assert_eq!(run.column("hausdorff"), json!([1.0, null, 4.0]));
     assert_eq!(scratch.names("ours.compare"), [""; 0]);
     assert_eq!(scratch.run("report ours.compare --json").exits(1, &[]).json()["means"]["chamfer_l1"], 2.5);
     let table = scratch.text("ours.compare/metrics.csv");
@@ -163,8 +163,8 @@ fn folders_are_paired_by_relative_path_and_the_report_has_the_means() {
 
     scratch.write_cloud("truth/sub/b.npy", &along_x(&[1.0, 1.0]));
     let run = scratch.run("compare ours ./truth/ --json --resume");
-    assert_eq!(column(&run, "status"), json!(["skipped", "failed", "ok"]));
-    assert_eq!(column(&run, "hausdorff"), json!([1.0, null, 3.0]));
+    assert_eq!(run.column("status"), json!(["skipped", "failed", "ok"]));
+    assert_eq!(run.column("hausdorff"), json!([1.0, null, 3.0]));
 
     scratch.run("compare ours truth -o ours.compare --resume").exits(1, &[]);
     assert_eq!(scratch.names("ours.compare"), ["=a.ply", "index.html", "metrics.csv", "sub/b.ply"]);
@@ -271,7 +271,7 @@ fn folders_match_the_cpu(gpu: impl Fn(&Scratch, &str) -> std::process::Command) 
     for (index, command) in commands.into_iter().enumerate() {
         let on_cpu = scratch.run(&format!("{command} -o cpu{index} --device cpu --json")).succeeds();
         let on_gpu = Run::of(&mut gpu(&scratch, &format!("{command} -o gpu{index} --device cuda --threads 2 --json")));
-        assert_eq!(column(&on_gpu.succeeds(), "chamfer_l2"), column(&on_cpu, "chamfer_l2"));
+        assert_eq!(on_gpu.succeeds().column("chamfer_l2"), on_cpu.column("chamfer_l2"));
         assert!(scratch.files(&format!("cpu{index}")) == scratch.files(&format!("gpu{index}")), "{command}");
     }
 }

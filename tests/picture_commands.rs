@@ -6,19 +6,11 @@ use std::path::Path;
 use crate::support::command::Scratch;
 use crate::support::picture::{Image, mostly, read_gray16};
 
-fn with_assets() -> Scratch {
-    let scratch = Scratch::new();
-    for file in fs::read_dir("assets").unwrap().map(Result::unwrap) {
-        scratch.write(file.file_name(), fs::read(file.path()).unwrap());
-    }
-    scratch
-}
-
 #[test]
 fn the_assets_are_what_demo_writes() {
     let scratch = Scratch::new();
     let outputs = scratch.run("demo scenes --json --threads 3").succeeds().json()["outputs"].take();
-    let (written, assets) = (scratch.files("scenes"), with_assets().files(""));
+    let (written, assets) = (scratch.files("scenes"), Scratch::with_assets("").files(""));
     assert_eq!(outputs.as_array().unwrap().len(), written.len());
     assert!(written == assets, "remake them: rm -r assets && cargo run -- demo assets");
 }
@@ -36,7 +28,7 @@ fn the_commands_that_demo_prints_work() {
 
 #[test]
 fn demo_repeats_itself_but_replaces_nothing_else() {
-    let scratch = with_assets();
+    let scratch = Scratch::with_assets("");
     scratch.run("demo .").succeeds();
     scratch.write("mine/street.bin", "mine");
     scratch.run("demo mine").exits(1, &["street.bin", "another folder"]);
@@ -45,7 +37,7 @@ fn demo_repeats_itself_but_replaces_nothing_else() {
 
 #[test]
 fn render_names_its_picture_after_the_input_and_follows_its_flags() {
-    let scratch = with_assets();
+    let scratch = Scratch::with_assets("");
     let line = scratch.run("render airplane.pcd --json").succeeds().json();
     assert_eq!(line["outputs"][0], "airplane.png");
     assert_eq!(Image::read(&scratch.path("airplane.png")).size, [1280, 960]);
@@ -78,7 +70,7 @@ fn render_draws_each_sweep_with_its_own_boxes() {
 
 #[test]
 fn bad_input_is_named_and_writes_nothing() {
-    let scratch = with_assets();
+    let scratch = Scratch::with_assets("");
     scratch.write_points("empty.ply", &[]);
     scratch.write("short.txt", scratch.text("street.calib.txt").replace("P2: 720 0", "P2: 720"));
     scratch.write("blind.txt", scratch.text("street.calib.txt").replace("P2: 720", "P2: 0"));
@@ -121,7 +113,7 @@ fn rows_left_out_and_a_camera_that_sees_nothing_are_warnings() {
 
 #[test]
 fn a_sweep_projects_with_its_boxes_where_its_cars_are() {
-    let scratch = with_assets();
+    let scratch = Scratch::with_assets("");
     let project = "project street.bin --calib street.calib.txt --size 1242x375";
     scratch.run(&format!("{project} --preview --boxes street.boxes.csv")).succeeds();
     scratch.run(&format!("{project} -o depth.npy")).succeeds();
@@ -140,7 +132,7 @@ fn a_sweep_projects_with_its_boxes_where_its_cars_are() {
 
 #[test]
 fn visibility_removes_pixels_and_changes_none() {
-    let scratch = with_assets();
+    let scratch = Scratch::with_assets("");
     let project = |flags: &str| {
         let camera = "--intrinsics 200,200,160,120 --pose room.pose.txt --size 320x240";
         let line = scratch.run(&format!("project room.ply {camera} -o depth.npy --json {flags}")).succeeds().json();

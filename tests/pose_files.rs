@@ -4,6 +4,7 @@ use std::path::Path;
 
 use pcproc::internal::parse_pose;
 
+use crate::support::files::npy;
 use crate::support::mutation::mutate;
 
 const POSE: [[f64; 4]; 4] =
@@ -19,8 +20,7 @@ fn spellings() -> Vec<Vec<u8>> {
         "[[0.8, 0.6, 0, -3.72], [0, 0, -1, 1.2], [-0.6, 0.8, 0, 2.5], [0, 0, 0, 1]]",
         "[\n  [0.8, 0.6, 0, -3.72],\n  [0, 0, -1, 1.2],\n  [-0.6, 0.8, 0, 2.5],\n  [0, 0, 0, 1]\n]\n",
     ];
-    let header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (4, 4), }\n";
-    let array = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header, bytemuck::cast_slice(&POSE)].concat();
+    let array = npy("'<f8'", "False", "(4, 4)", bytemuck::cast_slice(&POSE));
     texts.map(Vec::from).into_iter().chain([array]).collect()
 }
 

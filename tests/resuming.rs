@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::many_files::{column, with_clouds, with_dataset};
 use crate::support::command::{Run, Scratch, scatter};
 use crate::support::random::Random;
 
@@ -39,7 +38,7 @@ fn await_lines(scratch: &Scratch, child: &mut Child, lines: usize) {
 
 #[test]
 fn resume_redoes_exactly_what_is_unfinished_or_changed() {
-    let scratch = with_clouds(&["in/a.ply", "in/b.ply", "in/c.ply", "in/d.ply", "in/e.ply"]);
+    let scratch = Scratch::with_clouds(&["in/a.ply", "in/b.ply", "in/c.ply", "in/d.ply", "in/e.ply"]);
     let sample = "sample in -n 9 --indices";
     assert_eq!(redone(&scratch, sample).len(), 5);
     assert_eq!(redone(&scratch, "sample ./in/ --indices -n 9 --method fps --threads 1 --device cpu"), [""; 0]);
@@ -55,12 +54,12 @@ fn resume_redoes_exactly_what_is_unfinished_or_changed() {
         assert_eq!(redone(&scratch, changed).len(), 6, "{changed}");
     }
     let without_resume = scratch.run("convert in -o out --json");
-    assert_eq!(column(&without_resume, "status"), json!(["ok", "ok", "ok", "ok", "ok", "failed"]));
+    assert_eq!(without_resume.column("status"), json!(["ok", "ok", "ok", "ok", "ok", "failed"]));
 }
 
 #[test]
 fn a_torn_record_costs_only_its_own_file() {
-    let scratch = with_clouds(&["in/a.ply", "in/b.ply", "in/c.ply"]);
+    let scratch = Scratch::with_clouds(&["in/a.ply", "in/b.ply", "in/c.ply"]);
     scratch.run("convert in -o out --threads 1").succeeds();
     let journal = scratch.read(JOURNAL);
     scratch.write(JOURNAL, [b"\0\xff\n", &journal[..journal.len() - 30]].concat());
@@ -71,7 +70,7 @@ fn a_torn_record_costs_only_its_own_file() {
 
 #[test]
 fn a_journal_of_a_later_version_is_refused() {
-    let scratch = with_clouds(&["in/a.ply"]);
+    let scratch = Scratch::with_clouds(&["in/a.ply"]);
     scratch.run("convert in -o out").succeeds();
     scratch.write(JOURNAL, "{\"version\":2}\n");
     scratch.run("convert in -o out --resume").exits(1, &["version 2"]);
@@ -82,7 +81,7 @@ fn a_journal_of_a_later_version_is_refused() {
 #[test]
 fn a_run_killed_twenty_times_ends_like_an_unbroken_one() {
     let files = std::env::var("PCPROC_KILL_FILES").map_or(200, |files| files.parse().unwrap());
-    let scratch = with_dataset(files as u64);
+    let scratch = Scratch::with_dataset(files as u64);
     let sample = "sample in -n 300 --indices --encoding ascii --threads 3";
     scratch.run(&format!("{sample} -o unbroken")).succeeds();
     let (mut random, mut killed) = (Random(8), 0);
@@ -107,7 +106,7 @@ fn a_run_killed_twenty_times_ends_like_an_unbroken_one() {
 #[cfg(unix)]
 fn a_signal_leaves_only_whole_files() {
     for (signal, status) in [("-INT", 130), ("-TERM", 143)] {
-        let scratch = with_dataset(60);
+        let scratch = Scratch::with_dataset(60);
         // The run cannot end by itself, because its last input is a pipe that nobody writes to.
         assert!(std::process::Command::new("mkfifo").arg(scratch.path("z.ply")).status().unwrap().success());
         let mut child = spawn(&scratch, "convert in z.ply -o out");
@@ -125,7 +124,7 @@ fn a_signal_leaves_only_whole_files() {
 
 #[test]
 fn a_shard_clears_the_leftovers_of_dead_runs_and_spares_its_sisters() {
-    let scratch = with_dataset(6);
+    let scratch = Scratch::with_dataset(6);
     scratch.run("convert in -o out --shard 0/2").succeeds();
     for owner in ["0-of-2", "1-of-2", "5-of-8"] {
         scratch.write(format!("out/0/.pcproc-{owner}.abc.tmp"), "half");
@@ -137,7 +136,7 @@ fn a_shard_clears_the_leftovers_of_dead_runs_and_spares_its_sisters() {
 
 #[test]
 fn four_shards_at_once_equal_one_run_and_the_report_misses_one_that_never_ran() {
-    let scratch = with_dataset(80);
+    let scratch = Scratch::with_dataset(80);
     scratch.run("sample in -n 20 -o whole").succeeds();
     let shard = |index| format!("sample in -n 20 -o out --shard {index}/4 --json");
     let start = |index| scratch.command(&shard(index)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -156,9 +155,9 @@ fn four_shards_at_once_equal_one_run_and_the_report_misses_one_that_never_ran() 
 /// Shards of one run may be done by different builds on different machines, so these must never change.
 #[test]
 fn a_share_depends_on_the_relative_path_alone() {
-    let scratch = with_clouds(&["here/a.ply", "here/sub/b.ply", "far/away/0.ply", "far/away/sub/b.ply"]);
+    let scratch = Scratch::with_clouds(&["here/a.ply", "here/sub/b.ply", "far/away/0.ply", "far/away/sub/b.ply"]);
     let share =
-        |folder, index| column(&scratch.run(&format!("info {folder} --shard {index} --json")).succeeds(), "input");
+        |folder, index| scratch.run(&format!("info {folder} --shard {index} --json")).succeeds().column("input");
     assert_eq!(share("here", "458/1000"), json!(["here/a.ply"]));
     assert_eq!(share("here", "382/1000"), json!(["here/sub/b.ply"]));
     assert_eq!(share("far/away", "382/1000"), json!(["far/away/sub/b.ply"]));
@@ -166,7 +165,7 @@ fn a_share_depends_on_the_relative_path_alone() {
 
 #[test]
 fn the_report_follows_failures_repairs_lost_outputs_and_other_options() {
-    let scratch = with_clouds(&["in/a.ply", "in/b.ply"]);
+    let scratch = Scratch::with_clouds(&["in/a.ply", "in/b.ply"]);
     scratch.run("report in").exits(1, &["no record of a run"]);
     scratch.write("in/c.ply", "broken");
     scratch.run("sample in -n 5 -o out").exits(1, &[]);
@@ -183,7 +182,7 @@ fn the_report_follows_failures_repairs_lost_outputs_and_other_options() {
 #[test]
 #[cfg(unix)]
 fn the_page_keeps_names_as_text_and_carries_its_previews() {
-    let scratch = with_clouds(&["in/<!--<script>#1.ply"]);
+    let scratch = Scratch::with_clouds(&["in/<!--<script>#1.ply"]);
     scratch.run("sample in -n 5 -o out --preview").succeeds();
     scratch.run("report out").succeeds();
     let page = scratch.text("out/index.html");

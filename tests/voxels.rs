@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use pcproc::{
-    Cloud, Device, ErrorKind, Field, GridOrigin, NO_ROW, Point, Reduce, VoxelOptions, voxelize, voxelize_cloud,
+    Batch, Cloud, Device, ErrorKind, Field, GridOrigin, NO_ROW, Point, Reduce, VoxelOptions, voxelize, voxelize_batch,
+    voxelize_cloud,
 };
 use proptest::prelude::*;
 
@@ -12,7 +13,12 @@ use crate::support::random::Random;
 use crate::support::scenes::{self, SCENES};
 use crate::support::twins;
 
-on_every_device!(every_scene, map_coordinates_at_a_centimeter, fields_are_reduced_by_their_meaning);
+on_every_device!(
+    every_scene,
+    a_batch_is_its_clouds_one_by_one,
+    map_coordinates_at_a_centimeter,
+    fields_are_reduced_by_their_meaning
+);
 
 /// Each voxel's rows, by z, then y, then x.
 fn twin(points: &[Point], options: &VoxelOptions) -> Vec<Vec<u32>> {
@@ -68,6 +74,12 @@ fn every_scene(device: &Device) {
         &mean,
         "large",
     );
+}
+
+fn a_batch_is_its_clouds_one_by_one(device: &Device) {
+    let (clouds, options) = ([200, 0, 30].map(|n| scenes::not_finite(n, &mut Random(3))), VoxelOptions::new(0.5));
+    let together = voxelize_batch(device, &Batch::pack(&clouds).unwrap(), &options).unwrap();
+    assert_eq!(together, clouds.map(|points| voxelize(&Device::Cpu, &points, &options).unwrap()));
 }
 
 fn map_coordinates_at_a_centimeter(device: &Device) {

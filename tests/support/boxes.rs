@@ -1,4 +1,4 @@
-//! Seeded boxes, and plain twins of the box operators.
+//! Seeded boxes, a KITTI frame, and plain twins of the box operators.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -87,3 +87,10 @@ pub fn plain_contains(shape: &OrientedBox, point: [f64; 3], margin: f64) -> bool
     let ([x, y, z], (sin, cos)) = ([0, 1, 2].map(|axis| point[axis] - shape.center[axis]), shape.heading.sin_cos());
     [x * cos + y * sin, y * cos - x * sin, z].iter().zip(shape.size).all(|(at, size)| at.abs() <= size / 2.0 + margin)
 }
+
+/// The camera looks along the lidar's x from (0.5, 0, -0.25), and R0_rect turns it upside down.
+pub const CALIBRATION: &str = "P2: 700 0 600 0 0 700 170 0 0 0 1 0\nR0_rect: -1 0 0 0 -1 0 0 0 1\n\
+    Tr_velo_to_cam: 0 1 0 0 0 0 1 0.25 1 0 0 -0.5\n";
+pub const KITTI: &str = "Car 0.00 0 1.85 387.63 181.54 423.81 203.12 1.5 2 4 -3 1.25 20 0 0.75\n\
+    DontCare -1 -1 -10 503.89 169.71 590.61 190.13 -1 -1 -1 -1000 -1000 -1000 -10 0\n\
+    Van 0.00 0 1.85 387.63 181.54 423.81 203.12 2 2 5 6 1.25 30 0 0.8\n";

@@ -48,6 +48,29 @@ impl Scratch {
         scratch
     }
 
+    /// A folder with a small cloud of its own under each name.
+    pub fn with_clouds(names: &[&str]) -> Self {
+        let scratch = Self::new();
+        (0..).zip(names).for_each(|(seed, name)| scratch.write_points(name, &scatter(200, seed)));
+        scratch
+    }
+
+    /// A folder `in` of this many small clouds, in three folders.
+    pub fn with_dataset(files: u64) -> Self {
+        let scratch = Self::new();
+        (0..files).for_each(|seed| scratch.write_points(format!("in/{}/{seed:04}.ply", seed % 3), &scatter(600, seed)));
+        scratch
+    }
+
+    /// A folder with a copy of the demo scenes in `folder`.
+    pub fn with_assets(folder: &str) -> Self {
+        let scratch = Self::new();
+        for file in fs::read_dir("assets").unwrap().map(Result::unwrap) {
+            scratch.write(Path::new(folder).join(file.file_name()), fs::read(file.path()).unwrap());
+        }
+        scratch
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }
@@ -127,6 +150,13 @@ impl Scratch {
     pub fn run(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(arguments))
     }
+
+    /// Like [`Scratch::run`], in a shell that has run `setup`.
+    #[cfg(unix)]
+    pub fn run_after(&self, setup: &str, arguments: &str) -> Run {
+        let script = format!("{setup}; exec \"$0\" {arguments}");
+        Run::of(Command::new("sh").args(["-c", &script]).arg(binary()).current_dir(self.0.path()))
+    }
 }
 
 fn parse_array<T: bytemuck::Pod>(bytes: &[u8]) -> (Vec<usize>, Vec<T>) {
@@ -179,6 +209,12 @@ impl Run {
     #[track_caller]
     pub fn lines(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// One key of each line of `--json`.
+    #[track_caller]
+    pub fn column(&self, key: &str) -> Value {
+        self.lines().iter().map(|line| line[key].clone()).collect()
     }
 
     /// The only line of `--json`.

@@ -1,6 +1,6 @@
 //! Seeded damage to valid files, for testing that a parser never panics, hangs or allocates without bound.
 //!
-//! `PCPROC_FUZZ_SECONDS=300 cargo test mutat` turns each such test into a fuzzer, and `PCPROC_FUZZ_SEED` varies it.
+//! `PCPROC_FUZZ_SECONDS=300 cargo test mutated` turns each such test into a fuzzer, and `PCPROC_FUZZ_SEED` varies it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
