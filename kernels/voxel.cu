@@ -98,21 +98,22 @@ extern "C" __global__ void __launch_bounds__(128) voxel_reduce(
     u32 voxel = thread_id();
     if (voxel >= voxels) return;
     u32 first = starts[voxel], end = starts[voxel + 1];
-    double mean[3] = {};
+    double sum[3] = {}, count = end - first;
 #pragma unroll 4
     for (u32 i = first; i < end; i++) {
-        for (u32 axis = 0; axis < 3; axis++) mean[axis] += points.at(rows[i], axis);
+        for (u32 axis = 0; axis < 3; axis++) sum[axis] += points.at(rows[i], axis);
     }
     for (u32 axis = 0; axis < 3; axis++) {
-        mean[axis] /= end - first;
-        if (points.is_double) ((double*)means)[3 * (u64)voxel + axis] = mean[axis];
-        else ((float*)means)[3 * (u64)voxel + axis] = (float)mean[axis];
+        if (points.is_double) ((double*)means)[3 * (u64)voxel + axis] = sum[axis] / count;
+        else ((float*)means)[3 * (u64)voxel + axis] = (float)(sum[axis] / count);
     }
     if (!nearest) return;
     double least = infinity();
     u32 best = rows[first];
     for (u32 i = first; i < end; i++) {
-        double x = points.at(rows[i], 0) - mean[0], y = points.at(rows[i], 1) - mean[1], z = points.at(rows[i], 2) - mean[2];
+        // Scaled by the count, because rounding the mean would break exact ties.
+        auto offset = [&](u32 axis) { return count * points.at(rows[i], axis) - sum[axis]; };
+        double x = offset(0), y = offset(1), z = offset(2);
         double distance = (x * x + y * y) + z * z;
         if (distance < least) least = distance, best = rows[i];
     }

@@ -10,6 +10,7 @@ if (($# == 2)); then
     export PCPROC_BIN=$2
 else
     suite=$(cargo test --test suite --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))/\1/p')
+    export PCPROC_BIN=$(dirname "$suite")/../pcproc
 fi
 logs=$(mktemp -d)
 trap 'rm -r "$logs"' EXIT
@@ -19,9 +20,11 @@ start() {
     "${@:2}" >"$logs/$1" 2>&1 &
     jobs[$1]=$!
 }
-# The tests that also run on simulated GPUs; the larger ones would take hours. Each has a process of its own, because
-# racecheck loses track of launches from several threads.
+# The self-test, which launches every kernel, and the tests that also run on simulated GPUs; the larger ones would take
+# hours. Each has a process of its own, because racecheck loses track of launches from several threads.
 sanitize() {
+    [[ $1 == memcheck ]] || export PCPROC_LIGHT_TESTS=1
+    compute-sanitizer --tool "$1" --error-exitcode 1 "$PCPROC_BIN" doctor --device cuda
     "$suite" --ignored --list ::gpu | sed -n 's/: test$//p' |
         xargs -n 1 -P "$(nproc)" compute-sanitizer --tool "$1" --error-exitcode 1 "$suite" --ignored --exact
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pcproc::{Calibration, Camera, Cloud, Device, ErrorKind, Field, ProjectOptions, Visibility, project};
 
-use crate::support::devices::{is_simulated, on_every_device};
+use crate::support::devices::{is_slow, on_every_device};
 use crate::support::picture::read_gray16;
 use crate::support::random::Random;
 
@@ -81,7 +81,7 @@ fn depths(device: &Device, points: &[[f32; 3]], camera: &Camera, options: &Proje
 
 fn depths_equal_the_plain_twin(device: &Device) {
     let mut random = Random(1);
-    for count in [1, 511, 513, 3000, if is_simulated(device) { 5000 } else { 300_000 }] {
+    for count in [1, 511, 513, 3000, if is_slow(device) { 5000 } else { 300_000 }] {
         let (points, size, intrinsics) = scene(&mut random, count, 90);
         let camera = Camera::new(size, intrinsics).unwrap().with_pose(TURNED).unwrap();
         let expected = plain_depths(&points, size, intrinsics, 9.0);
@@ -92,7 +92,7 @@ fn depths_equal_the_plain_twin(device: &Device) {
 
 fn the_filter_equals_its_plain_twin(device: &Device) {
     let (mut random, mut cleared, mut kept) = (Random(2), 0, 0);
-    let (count, side) = if is_simulated(device) { (3000, 40) } else { (20_000, 100) };
+    let (count, side) = if is_slow(device) { (3000, 40) } else { (20_000, 100) };
     for (radius, threshold) in [(5, 3.0), (1, 0.5), (2, -1.5), (3, 3.9), (19, 3.0), (5, 3.0)] {
         let (points, size, intrinsics) = scene(&mut random, count / radius as usize, side);
         let camera = Camera::new(size, intrinsics).unwrap().with_pose(TURNED).unwrap();

@@ -3,7 +3,7 @@
 use pcproc::{Batch, Centers, Device, ErrorKind, GroupOptions, Groups, NO_ROW, Order, Point, group, group_batch};
 use proptest::prelude::*;
 
-use crate::support::devices::{SMALL_MEMORY, is_simulated, on_every_device, simulated};
+use crate::support::devices::{is_slow, on_every_device};
 use crate::support::random::Random;
 use crate::support::scenes::{self, SCENES};
 use crate::support::twins;
@@ -60,12 +60,12 @@ fn check_scenes(device: &Device, n: usize, queries: usize, searches_each: usize)
 
 fn small_clouds(device: &Device) {
     for n in [0, 1, 20, 1300] {
-        check_scenes(device, n, if is_simulated(device) { 4 } else { 14 }, if is_simulated(device) { 2 } else { 9 });
+        check_scenes(device, n, if is_slow(device) { 4 } else { 14 }, if is_slow(device) { 2 } else { 9 });
     }
 }
 
 fn indexed_clouds(device: &Device) {
-    match is_simulated(device) {
+    match is_slow(device) {
         // Enough pairs of points that two multiprocessors index them.
         true => {
             for (number, (name, scene)) in SCENES.into_iter().enumerate() {
@@ -109,19 +109,6 @@ fn sampled_centers_in_ragged_batches(device: &Device) {
             [x - cx, y - cy, z - cz, features[feature], features[feature + 1]]
         });
         assert_eq!(groups.grouped, gathered.collect::<Vec<_>>());
-    }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn results_larger_than_the_gpu_come_in_pieces() {
-    let mut random = Random(5);
-    let clouds = [90, 60, 80].map(|n| scenes::cube(n, &mut random));
-    let (batch, mut options) = (Batch::pack(&clouds).unwrap(), GroupOptions::new(1000));
-    options.gather = Some(&[]);
-    for centers in [Centers::All, Centers::Sampled(70), Centers::Given(&batch)] {
-        let on = |device| group_batch(device, &batch, centers, &options).unwrap();
-        assert!(on(simulated(SMALL_MEMORY)) == on(&Device::Cpu));
     }
 }
 

@@ -33,5 +33,7 @@ mod rendering;
 mod resuming;
 mod sample_command;
 mod sampling;
+#[cfg(target_os = "linux")]
+mod small_memory;
 mod support;
 mod voxels;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pcproc::{Boxes, Cloud, Coloring, Device, ErrorKind, Field, Point, ReadOptions, RenderOptions, Up, View, render};
 
-use crate::support::devices::{is_simulated, on_every_device, on_every_gpu};
+use crate::support::devices::{is_slow, on_every_device, on_every_gpu};
 use crate::support::picture::{Image, Rgb, mostly};
 use crate::support::random::Random;
 
@@ -114,7 +114,7 @@ fn disks_equal_their_plain_twin(device: &Device) {
 }
 
 fn a_gpu_draws_the_pixels_of_the_cpu(device: &Device) {
-    let (step, size) = if is_simulated(device) { (40, [147, 75]) } else { (1, [1283, 957]) };
+    let (step, size) = if is_slow(device) { (40, [147, 75]) } else { (1, [1283, 957]) };
     let (room, street) = (asset("room.ply"), asset("street.bin"));
     let wild =
         Cloud::from_points(&[[f32::NAN; 3], [0.0; 3], [1.0; 3], [1.0, 0.0, f32::INFINITY], [f32::MAX; 3]]).unwrap();

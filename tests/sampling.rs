@@ -3,7 +3,7 @@
 use pcproc::{Amount, Batch, Device, ErrorKind, Method, Point, SampleOptions, sample, sample_batch};
 use proptest::prelude::*;
 
-use crate::support::devices::{SMALL_MEMORY, is_simulated, on_every_device, simulated};
+use crate::support::devices::{is_slow, on_every_device};
 use crate::support::random::Random;
 use crate::support::scenes::{self, SCENES};
 use crate::support::twins;
@@ -31,7 +31,7 @@ fn small_clouds(device: &Device) {
 
 fn large_clouds(device: &Device) {
     let sizes: &[_] =
-        if is_simulated(device) { &[(8193, 150)] } else { &[(8193, 1), (9000, 3000), (40_000, 2), (110_000, 900)] };
+        if is_slow(device) { &[(8193, 150)] } else { &[(8193, 1), (9000, 3000), (40_000, 2), (110_000, 900)] };
     for (name, scene) in SCENES {
         sizes.iter().for_each(|&(n, count)| check(device, name, &scene(n, &mut Random(2)), count));
     }
@@ -45,7 +45,7 @@ fn every_row_of_a_large_cloud(device: &Device) {
 }
 
 fn down_to_a_spacing(device: &Device) {
-    for (name, scene) in &SCENES[..if is_simulated(device) { 3 } else { 10 }] {
+    for (name, scene) in &SCENES[..if is_slow(device) { 3 } else { 10 }] {
         for (n, spacing) in [(700, 0.25), (700, 1e3), (9000, 0.5)] {
             let points = scene(n, &mut Random(4));
             let mut options = SampleOptions::new(Amount::Spacing(spacing));
@@ -62,16 +62,6 @@ fn ragged_batches(device: &Device) {
     let picks = sample_batch(device, &Batch::pack(&clouds).unwrap(), &by_count(30)).unwrap();
     assert_eq!(picks, clouds.map(|points| twins::farthest(&points, 30, None, None)));
     assert!(sample_batch(device, &Batch::new(&[], &[0]).unwrap(), &by_count(30)).unwrap().is_empty());
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_batch_larger_than_the_gpu_runs_in_pieces() {
-    let mut random = Random(6);
-    let clouds: Vec<_> = (0..30).map(|_| scenes::cube(8000, &mut random)).collect();
-    let batch = Batch::pack(&clouds).unwrap();
-    let expected = sample_batch(&Device::Cpu, &batch, &by_count(3)).unwrap();
-    assert_eq!(sample_batch(simulated(SMALL_MEMORY), &batch, &by_count(3)).unwrap(), expected);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use pcproc::{
 };
 use proptest::prelude::*;
 
-use crate::support::devices::{is_simulated, on_every_device};
+use crate::support::devices::{is_slow, on_every_device};
 use crate::support::random::Random;
 use crate::support::scenes::{self, SCENES};
 use crate::support::twins;
@@ -47,8 +47,10 @@ fn check(device: &Device, points: &[Point], options: &VoxelOptions, name: &str) 
     for (voxel, rows) in expected.iter().enumerate() {
         rows.iter().for_each(|&row| inverse[row as usize] = voxel as u32);
         let members: Vec<_> = rows.iter().map(|&row| points[row as usize].map(f64::from)).collect();
-        let mean = [0, 1, 2].map(|axis| members.iter().map(|point| point[axis]).sum::<f64>() / rows.len() as f64);
-        let distance = |point: &[f64; 3]| (0..3).map(|axis| (point[axis] - mean[axis]).powi(2)).sum::<f64>();
+        let (sum, count) =
+            ([0, 1, 2].map(|axis| members.iter().map(|point| point[axis]).sum::<f64>()), rows.len() as f64);
+        let mean = sum.map(|sum| sum / count);
+        let distance = |point: &[f64; 3]| (0..3).map(|axis| (count * point[axis] - sum[axis]).powi(2)).sum::<f64>();
         let nearest = *members.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap();
         assert_eq!(
             reduced[voxel],
@@ -68,18 +70,23 @@ fn every_scene(device: &Device) {
             [&mean, &nearest].into_iter().for_each(|options| check(device, &points, options, name));
         }
     }
-    check(
-        device,
-        &scenes::not_finite(if is_simulated(device) { 7000 } else { 300_000 }, &mut Random(2)),
-        &mean,
-        "large",
-    );
+    check(device, &scenes::not_finite(if is_slow(device) { 7000 } else { 300_000 }, &mut Random(2)), &mean, "large");
 }
 
 fn a_batch_is_its_clouds_one_by_one(device: &Device) {
     let (clouds, options) = ([200, 0, 30].map(|n| scenes::not_finite(n, &mut Random(3))), VoxelOptions::new(0.5));
     let together = voxelize_batch(device, &Batch::pack(&clouds).unwrap(), &options).unwrap();
     assert_eq!(together, clouds.map(|points| voxelize(&Device::Cpu, &points, &options).unwrap()));
+}
+
+fn an_exact_tie_goes_to_the_lowest_row(device: &Device) {
+    let mut options = VoxelOptions::new(100.0);
+    options.reduce = Reduce::Nearest;
+    // The first two are equally far from the mean, whose thirds round differently at each of these places.
+    for x in (1..40).step_by(3).map(|x| x as f32) {
+        let points = [[x + 1.0, 0.0, 0.0], [x, 1.0, 0.0], [x + 3.0, 3.0, 0.0]];
+        assert_eq!(voxelize(device, &points, &options).unwrap().0, [points[0]]);
+    }
 }
 
 fn map_coordinates_at_a_centimeter(device: &Device) {

@@ -25,10 +25,19 @@ impl Cost {
         Self { cpu_ms: 0.0, gpu_ms: bytes as f64 / COPIED_BYTES_PER_MS }
     }
 
+    /// CPU work that more threads do not shorten at all.
+    pub fn serial(ms: f64) -> Self {
+        Self { cpu_ms: ms / threaded_share(), gpu_ms: 0.0 }
+    }
+
     /// On all threads of the current pool.
     pub(super) fn threaded_ms(self) -> f64 {
-        self.cpu_ms * (SERIAL_SHARE + (1.0 - SERIAL_SHARE) / rayon::current_num_threads() as f64)
+        self.cpu_ms * threaded_share()
     }
+}
+
+fn threaded_share() -> f64 {
+    SERIAL_SHARE + (1.0 - SERIAL_SHARE) / rayon::current_num_threads() as f64
 }
 
 impl Add for Cost {

@@ -69,9 +69,16 @@ fn cut(offsets: &[usize], range: &Range<usize>) -> Vec<usize> {
     offsets.iter().map(|offset| offset.clamp(&range.start, &range.end) - range.start).collect()
 }
 
-fn ranges(gpu: &Gpu, points: usize, extra_bytes: usize) -> Result<impl Iterator<Item = Range<usize>>> {
+/// Cuts `points` into ranges that fit, with `extra_bytes` more for each point.
+pub fn ranges(gpu: &Gpu, points: usize, extra_bytes: usize) -> Result<impl Iterator<Item = Range<usize>>> {
     let most = fitting(gpu, points, extra_bytes)?;
     Ok((0..points).step_by(most).map(move |first| first..points.min(first + most)))
+}
+
+/// Whether some cloud of `batch`, with `extra_bytes` more for each point, does not fit even alone.
+pub fn overflows(gpu: &Gpu, batch: &Batch, extra_bytes: usize) -> Result<bool> {
+    let largest = batch.clouds().map(<[_]>::len).max().unwrap_or(0);
+    Ok(largest > 2 * fitting(gpu, largest, extra_bytes)?)
 }
 
 /// How many points fit in half of the free memory; at least one.

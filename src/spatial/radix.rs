@@ -14,7 +14,7 @@ type Starts = [u32; (1 << MAX_DIGIT_BITS) + 1];
 
 /// Sorts `words` by `bits`; those that are equal there keep their order.
 pub fn sort(words: &mut [u64], bits: Range<u32>) {
-    let chunk = words.len().div_ceil(rayon::current_num_threads()).clamp(CHUNK / 4, CHUNK);
+    let chunk = words.len().div_ceil(rayon::current_num_threads()).clamp(CHUNK / 2, CHUNK);
     sort_with(words, &mut crate::memory::zeroed(words.len()), bits, chunk);
 }
 

@@ -68,7 +68,11 @@ pub fn real() -> &'static Device {
     &DEVICE
 }
 
-/// Simulated GPUs are a thousand times slower than real ones, so tests give them less work.
-pub fn is_simulated(device: &Device) -> bool {
+/// Whether tests should do less: a simulated GPU is a thousand times slower than a real one, and so is racecheck.
+pub fn is_slow(device: &Device) -> bool {
+    is_simulated(device) || std::env::var_os("PCPROC_LIGHT_TESTS").is_some()
+}
+
+fn is_simulated(device: &Device) -> bool {
     matches!(device, Device::Cuda(gpu) if gpu.name().starts_with("Simulated"))
 }

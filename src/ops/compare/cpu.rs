@@ -13,10 +13,11 @@ pub fn measure(prediction: &[Point], truth: &[Point], threshold: f64) -> ([Sums;
         rayon::join(|| Index::build(prediction, truth.len()), || Index::build(truth, prediction.len()));
     let (there, back) =
         rayon::join(|| nearest_squared(&real, prediction, &predicted), || nearest_squared(&predicted, truth, &real));
-    let sums = [&there, &back].map(|squared| {
-        Sums::total(&squared.par_chunks(CHUNK).map(|chunk| sum_chunk(chunk, threshold)).collect::<Vec<_>>())
-    });
-    (sums, there)
+    ([sum(&there, threshold), sum(&back, threshold)], there)
+}
+
+pub fn sum(squared: &[f32], threshold: f64) -> Sums {
+    Sums::total(&squared.par_chunks(CHUNK).map(|chunk| sum_chunk(chunk, threshold)).collect::<Vec<_>>())
 }
 
 /// Adds in the order of a warp: 32 interleaved sums, which then pair up 16 apart, 8 apart, down to 1.

@@ -1,9 +1,11 @@
 //! Comparison on the GPU. See `kernels/compare.cu`.
 
-use super::{CHUNK, Sums};
+use super::{CHUNK, Sums, cpu};
 use crate::error::Result;
-use crate::gpu::{Buffer, Grid, Module, module};
+use crate::geom::{Point, distance_squared};
+use crate::gpu::{Buffer, Gpu, Grid, Module, module};
 use crate::ops::neighbors::cuda::{Pair, launch_for_pairs, query_order, split_by_method};
+use crate::ops::neighbors::{Search, parts};
 use crate::spatial::cuda::Clouds;
 
 static KERNELS: Module = module!("compare");
@@ -32,6 +34,23 @@ pub fn measure(predictions: &Clouds, truths: &Clouds, threshold: f64) -> Result<
     let chunks = chunks.download()?;
     let totals: Vec<_> = spans.into_iter().map(|span| Sums::total(&chunks[span])).collect();
     Ok((totals.as_chunks().0.to_vec(), there))
+}
+
+/// Like [`measure`] for one pair that the GPU cannot hold.
+pub fn measure_in_parts(
+    gpu: &Gpu,
+    prediction: &[Point],
+    truth: &[Point],
+    threshold: f64,
+) -> Result<([Sums; 2], Vec<f32>)> {
+    let one_way = |targets: &[Point], queries: &[Point]| -> Result<Vec<f32>> {
+        let rows = parts::search(gpu, targets, queries, Search::nearest(1))?.rows;
+        let squared =
+            |(&row, &query)| targets.get(row as usize).map_or(f32::NAN, |&target| distance_squared(target, query));
+        Ok(rows.iter().zip(queries).map(squared).collect())
+    };
+    let (there, back) = (one_way(truth, prediction)?, one_way(prediction, truth)?);
+    Ok(([cpu::sum(&there, threshold), cpu::sum(&back, threshold)], there))
 }
 
 fn nearest_squared(targets: &Clouds, queries: &Clouds) -> Result<Buffer<f32>> {

@@ -80,6 +80,8 @@ pub fn compare_batch(
             return Err(Error::input(format!("the {name} has no finite point"), "compare clouds that have some"));
         }
     }
+    // Each cloud must leave as much room again for the other.
+    let overflows = |gpu, batch| pieces::overflows(gpu, batch, pieces::BYTES_PER_POINT);
     let measured: Vec<([Sums; 2], Vec<f32>)> = match device {
         Device::Cpu => {
             let one = |cloud| {
@@ -88,6 +90,12 @@ pub fn compare_batch(
                 })
             };
             (0..truths.len()).into_par_iter().with_max_len(1).map(one).collect()
+        }
+        Device::Cuda(gpu) if overflows(gpu, predictions)? || overflows(gpu, truths)? => {
+            let pairs = predictions.clouds().zip(truths.clouds());
+            pairs
+                .map(|(prediction, truth)| cuda::measure_in_parts(gpu, prediction, truth, threshold))
+                .collect::<Result<_>>()?
         }
         Device::Cuda(gpu) => {
             let truth_bytes =

@@ -7,7 +7,8 @@ use crate::cloud::NO_ROW;
 use crate::geom::Point;
 use crate::memory;
 use crate::ops::features::Features;
-use crate::ops::{neighbors, sample};
+use crate::ops::neighbors::{self, Neighbors};
+use crate::ops::sample;
 use crate::spatial::Index;
 
 pub(super) fn group(job: &Job, cloud: usize) -> Groups {
@@ -25,6 +26,12 @@ pub(super) fn group(job: &Job, cloud: usize) -> Groups {
         _ => &Index::of_queries(&centers),
     };
     let found = neighbors::cpu::search(&index, &centers, queries, job.search);
+    finish(job, cloud, centers, rows, found)
+}
+
+/// Gathers one cloud's groups, if the job asks for that.
+pub(super) fn finish(job: &Job, cloud: usize, centers: Vec<Point>, rows: Vec<u32>, found: Neighbors) -> Groups {
+    let points = job.batch.cloud(cloud);
     let features = job.features.map(|features| features.of_points(job.batch.span(cloud)));
     let grouped = features.map(|features| gather(points, features, &centers, &found.rows, job.search.k));
     Groups::new(centers, rows, found, grouped.unwrap_or_default())

@@ -6,7 +6,7 @@ use super::{Centers, Groups, Job};
 use crate::cloud::Batch;
 use crate::error::Result;
 use crate::geom::Point;
-use crate::gpu::{Buffer, Grid};
+use crate::gpu::{Buffer, Gpu, Grid};
 use crate::memory;
 use crate::ops::neighbors::cuda::{KERNELS, Pair, launch_for_pairs};
 use crate::ops::neighbors::{self, Neighbors};
@@ -49,6 +49,13 @@ pub(super) fn group(job: &Job, clouds: &Clouds, range: Range<usize>) -> Result<V
     }
     let parts = centers.into_iter().zip(rows).zip(found.split(offsets, k)).zip(split(grouped, offsets, width));
     Ok(parts.map(|(((centers, rows), found), grouped)| Groups::new(centers, rows, found, grouped)).collect())
+}
+
+/// Groups one cloud that the GPU cannot hold. Its features stay on the host.
+pub(super) fn group_in_parts(gpu: &Gpu, job: &Job, cloud: usize) -> Result<Groups> {
+    let (centers, rows) = job.centers_of(cloud, Vec::new());
+    let found = neighbors::parts::search(gpu, job.batch.cloud(cloud), &centers, job.search)?;
+    Ok(super::cpu::finish(job, cloud, centers, rows, found))
 }
 
 /// The picked points, packed as the picks are.

@@ -132,6 +132,10 @@ pub fn group_batch(
             .collect()),
         Device::Cuda(gpu) => {
             let feature_bytes = features.map_or(0, |features| 4 * features.channels);
+            // Sampling needs the whole cloud at once.
+            if job.plans.is_empty() && pieces::overflows(gpu, batch, feature_bytes)? {
+                return (0..batch.len()).map(|cloud| cuda::group_in_parts(gpu, &job, cloud)).collect();
+            }
             pieces::by_clouds(gpu, batch, feature_bytes, |clouds, range| cuda::group(&job, clouds, range))
         }
     }

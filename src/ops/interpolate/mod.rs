@@ -80,6 +80,13 @@ pub fn interpolate_batch(
             };
             Ok((0..sources.len()).into_par_iter().with_max_len(1).map(one).collect())
         }
+        Device::Cuda(gpu) if pieces::overflows(gpu, sources, 4 * features.channels)? => {
+            let one = |cloud| {
+                let found = neighbors::parts::search(gpu, sources.cloud(cloud), targets.cloud(cloud), search)?;
+                Ok(cpu::blend(found, search.k, features.of_points(sources.span(cloud))))
+            };
+            (0..sources.len()).map(one).collect()
+        }
         Device::Cuda(gpu) => pieces::by_clouds(gpu, sources, 4 * features.channels, |clouds, range| {
             let (span, channels) = (sources.span_of(&range), features.channels);
             let (features, offsets) =

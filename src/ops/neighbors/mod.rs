@@ -3,6 +3,7 @@
 pub mod cpu;
 pub mod cuda;
 mod nearby;
+pub mod parts;
 mod sets;
 
 use super::pieces::split;

@@ -105,7 +105,7 @@ pub fn nms(device: &Device, boxes: &Boxes, options: &NmsOptions) -> Result<Vec<u
 
 /// The cost of [`nms`].
 pub fn cost(boxes: usize) -> Cost {
-    Cost { cpu_ms: boxes as f64 * 6e-4, gpu_ms: 0.25 + boxes as f64 * 2e-5 }
+    Cost { cpu_ms: boxes as f64 * 2e-4, gpu_ms: 0.25 + boxes as f64 * 2e-5 } + Cost::serial(boxes as f64 * 3e-4)
 }
 
 /// Runs every kernel on fixed boxes.

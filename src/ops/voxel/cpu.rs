@@ -124,16 +124,21 @@ fn for_each_voxel<T: Number, R: bytemuck::Pod + Send>(
     results
 }
 
-fn mean<T: Number>(members: &[[T; 3]]) -> [f64; 3] {
+fn sum<T: Number>(members: &[[T; 3]]) -> [f64; 3] {
     let add = |sum: [f64; 3], point: &[T; 3]| std::array::from_fn(|axis| sum[axis] + point[axis].to_f64());
-    members.iter().fold([0.0; 3], add).map(|sum| sum / members.len() as f64)
+    members.iter().fold([0.0; 3], add)
+}
+
+fn mean<T: Number>(members: &[[T; 3]]) -> [f64; 3] {
+    sum(members).map(|sum| sum / members.len() as f64)
 }
 
 /// The place of the first member that is nearest their mean.
 fn nearest<T: Number>(members: &[[T; 3]]) -> usize {
-    let (mean, mut best, mut least) = (mean(members), 0, f64::INFINITY);
+    let (sum, mut best, mut least) = (sum(members), 0, f64::INFINITY);
     for (place, point) in members.iter().enumerate() {
-        let [x, y, z] = std::array::from_fn(|axis| point[axis].to_f64() - mean[axis]);
+        // Scaled by the count, because rounding the mean would break exact ties.
+        let [x, y, z] = std::array::from_fn(|axis| members.len() as f64 * point[axis].to_f64() - sum[axis]);
         if (x * x + y * y) + z * z < least {
             (best, least) = (place, (x * x + y * y) + z * z);
         }
