@@ -15,6 +15,7 @@ use crate::support::twins;
 
 on_every_device!(
     every_scene,
+    an_exact_tie_goes_to_the_lowest_row,
     a_batch_is_its_clouds_one_by_one,
     map_coordinates_at_a_centimeter,
     fields_are_reduced_by_their_meaning
