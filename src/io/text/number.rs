@@ -1,18 +1,21 @@
 //! Numbers from text, straight into the type of their column.
 
-use crate::cloud::Values;
+use crate::cloud::{Number, Values};
 
 /// Appends the number at the start of `text`, and gives its length.
-#[inline]
+#[inline(always)]
 pub fn push(values: &mut Values, text: &[u8]) -> Option<usize> {
     fn integer_as<T: TryFrom<i128>>(numbers: &mut Vec<T>, text: &[u8]) -> Option<usize> {
         let (number, len) = integer(text)?;
         numbers.push(number.try_into().ok()?);
         Some(len)
     }
-    #[inline]
-    fn float_as<T: fast_float2::FastFloat>(numbers: &mut Vec<T>, text: &[u8]) -> Option<usize> {
-        let (number, len) = fast_float2::parse_partial(text).ok()?;
+    #[inline(always)]
+    fn float_as<T: fast_float2::FastFloat + Number>(numbers: &mut Vec<T>, text: &[u8]) -> Option<usize> {
+        let (number, len) = match short_decimal(text) {
+            Some((number, len)) => (T::from_f64(number), len),
+            None => fast_float2::parse_partial(text).ok()?,
+        };
         numbers.push(number);
         Some(len)
     }
@@ -91,6 +94,37 @@ fn integer(text: &[u8]) -> Option<(i128, usize)> {
     (len > sign).then_some((if text[0] == b'-' { -i128::from(number) } else { number.into() }, len))
 }
 
+/// A number like `-12.345` and its length, with no branch on its count of digits. It rounds to `f32` correctly too.
+#[inline(always)]
+fn short_decimal(text: &[u8]) -> Option<(f64, usize)> {
+    const SCALES: [u32; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+    let text = text.first_chunk::<19>()?;
+    let sign = usize::from(text[0] == b'-');
+    let (whole, whole_digits) = leading_digits(text[sign..].first_chunk()?);
+    let point = sign + whole_digits;
+    let (fraction, fraction_digits) = leading_digits(text[point + 1..].first_chunk()?);
+    let (len, scale) = (point + 1 + fraction_digits, SCALES[fraction_digits]);
+    // Up to 15 digits are exact in `f64`, so the one division rounds correctly.
+    let number = (whole * i64::from(scale) + fraction) as f64 / f64::from(scale);
+    let is_short =
+        (1..8).contains(&whole_digits) && text[point] == b'.' && !matches!(text[len], b'0'..=b'9' | b'e' | b'E');
+    // Rounding twice errs only from exactly halfway between two `f32`.
+    let is_halfway = number.to_bits() << 35 == 1 << 63;
+    (is_short && !is_halfway).then(|| (f64::from_bits(number.to_bits() | (sign as u64) << 63), len))
+}
+
+/// The number that the first digits of `bytes` make, and how many those are.
+#[inline(always)]
+fn leading_digits(bytes: &[u8; 8]) -> (i64, usize) {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * 0x30);
+    let count = ((digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80)).trailing_zeros() / 8;
+    let digits = digits.unbounded_shl(64 - 8 * count);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (i64::from((fours as u32) * 10_000 + (fours >> 32) as u32), count as usize)
+}
+
 /// Microsoft's C library prints `-nan(ind)`, and once printed `1.#QNAN` and `-1.#INF`.
 fn respell_non_finite(cell: &[u8]) -> &[u8] {
     match cell.strip_prefix(b"-").unwrap_or(cell) {
@@ -98,5 +132,29 @@ fn respell_non_finite(cell: &[u8]) -> &[u8] {
         [b'1', b'.', b'#', b'I', b'N', b'F', ..] => b"inf",
         [b'1', b'.', b'#', ..] | [b'n', b'a', b'n', b'(', .., b')'] => b"nan",
         _ => cell,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    #[test]
+    fn floats_read_as_the_standard_library_reads_them() {
+        let mut random = Random(1);
+        let mut digits = |most: usize| -> String {
+            (0..random.below(most + 1)).map(|_| char::from(b'0' + random.below(10) as u8)).collect()
+        };
+        let mut numbers =
+            ["-0.0", "8388608.5", "4194304.25", "4194304.25000001", "1.5e3", "2.E-1"].map(String::from).to_vec();
+        numbers.extend(["", "-"].repeat(50_000).into_iter().map(|sign| format!("{sign}{}7.{}", digits(8), digits(10))));
+        for number in numbers {
+            let line = format!("{number} 123456789 123456789");
+            for expected in [Values::F32(vec![number.parse().unwrap()]), Values::F64(vec![number.parse().unwrap()])] {
+                let mut values = Values::zeros(expected.scalar(), 0);
+                assert_eq!((push(&mut values, line.as_bytes()), values), (Some(number.len()), expected), "{number}");
+            }
+        }
     }
 }
