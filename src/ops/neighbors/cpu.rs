@@ -19,8 +19,28 @@ use crate::spatial::{FAN, Index, LEAF, Leaf, Node};
 /// The next leaf of queries expects its neighbors within this many times the last one's largest squared distance.
 const MARGIN_GROWTH: f32 = 1.3;
 
-/// Takes a query's row and its k keys. Queries finish in spatial order, so results are scattered to atomics.
-type Sink<'a> = &'a (dyn Fn(usize, &[u64]) + Sync);
+/// Where results go. Queries finish in spatial order, so results are scattered to atomics.
+#[derive(Clone, Copy)]
+struct Sink<'a> {
+    /// Takes a query's row and its k keys.
+    store: &'a (dyn Fn(usize, &[u64]) + Sync),
+    /// The arrays that `store` writes, each with its elements per query.
+    arrays: &'a [(&'a [AtomicU32], usize)],
+}
+
+impl Sink<'_> {
+    /// Reads where a leaf's results will go. Those cache misses overlap, which the misses of stores do not.
+    fn prefetch(&self, leaf: &Leaf) {
+        for &(array, width) in self.arrays {
+            let mut seen = 0;
+            for &row in leaf.rows.as_flattened().iter().take_while(|&&row| row != NO_ROW) {
+                let results = &array[row as usize * width..][..width];
+                seen |= results[0].load(Relaxed) | results[width / 2].load(Relaxed) | results[width - 1].load(Relaxed);
+            }
+            std::hint::black_box(seen);
+        }
+    }
+}
 
 /// The neighbors among `targets` of each of `points`, which `queries` indexes.
 pub fn search(targets: &Index, points: &[Point], queries: &Index, search: Search) -> Neighbors {
@@ -37,7 +57,13 @@ pub fn search(targets: &Index, points: &[Point], queries: &Index, search: Search
         }
         counts[query].store(count as u32, Relaxed);
     };
-    search_all(targets, points, queries, search, &store);
+    search_all(
+        targets,
+        points,
+        queries,
+        search,
+        Sink { store: &store, arrays: &[(&rows, k), (&distances, k), (&counts, 1)] },
+    );
     Neighbors { rows: unwrap(rows), distances: bytemuck::cast_vec(unwrap(distances)), counts: unwrap(counts) }
 }
 
@@ -46,7 +72,7 @@ pub fn nearest_squared(targets: &Index, points: &[Point], queries: &Index) -> Ve
     let (nearest, search) = (zeroed::<AtomicU32>(points.len()), Search::nearest(1));
     let store =
         |query: usize, keys: &[u64]| nearest[query].store(keys.first().map_or(!0, |key| (key >> 31) as u32), Relaxed);
-    search_all(targets, points, queries, search, &store);
+    search_all(targets, points, queries, search, Sink { store: &store, arrays: &[] });
     bytemuck::cast_vec(unwrap(nearest))
 }
 
@@ -71,7 +97,7 @@ fn search_all(targets: &Index, points: &[Point], queries: &Index, search: Search
         search_leaves(targets, queries, first..leaves.min(first + step), search, sink);
     });
     if queries.len < points.len() {
-        (0..points.len()).filter(|&row| !is_finite(points[row])).for_each(|row| sink(row, &[]));
+        (0..points.len()).filter(|&row| !is_finite(points[row])).for_each(|row| (sink.store)(row, &[]));
     }
 }
 
@@ -84,11 +110,12 @@ fn search_leaves<R: ResultSet>(targets: &Index, queries: &Index, leaves: Range<u
         for number in leaves {
             nearby.find(simd, targets, &queries.leaf_entry(number).0, margin);
             let (leaf, mut farthest) = (&queries.leaves[number], 0f32);
+            sink.prefetch(leaf);
             for lane in (0..LEAF).take_while(|&lane| leaf.row(lane) != NO_ROW) {
                 walk.run(simd, leaf.point(lane), &nearby);
                 farthest = farthest.max(walk.reach());
                 walk.set.finish(&mut keys);
-                sink(leaf.row(lane) as usize, &keys);
+                (sink.store)(leaf.row(lane) as usize, &keys);
             }
             margin = (MARGIN_GROWTH * farthest).min(rule.radius_squared);
         }
@@ -147,12 +174,13 @@ impl<R: ResultSet> Walk<'_, R> {
     fn run<S: Simd>(&mut self, simd: S, query: Point, nearby: &Nearby) {
         self.query = query;
         if nearby.margin > 0.0 {
-            self.set.reset(self.rule.limit);
+            // No result beyond the margin would count, so such points need not be kept.
+            let covers_radius = nearby.margin == self.rule.radius_squared && nearby.margin.is_finite();
+            self.set.reset(if self.rule.by_row { self.rule.limit } else { key(nearby.margin.to_bits(), 0) });
             for (node, leaves) in &nearby.nodes {
                 visit(simd, self, node, 0, Children::Listed(leaves));
             }
-            if self.reach() < nearby.margin || (nearby.margin == self.rule.radius_squared && nearby.margin.is_finite())
-            {
+            if self.reach() < nearby.margin || covers_radius {
                 return;
             }
         }
