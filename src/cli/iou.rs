@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::{self, count, counted};
-use super::frame::{BoxInput, FileOptions, Job, Kind, Output, Preview, Spec, Task, Unnamed};
+use super::frame::{BoxInput, FileOptions, Job, Kind, Output, POINTS_PER_BOX, Preview, Spec, Task, Unnamed};
 use crate::cloud::{Boxes, Field, Scalar};
 use crate::device::{Cost, Device};
 use crate::error::Result;
@@ -85,7 +85,7 @@ impl Job for Iou {
     }
 
     fn guess(&self, rows: usize, second_rows: usize) -> Cost {
-        self.cost_of(rows, second_rows)
+        self.cost_of(rows / POINTS_PER_BOX, second_rows / POINTS_PER_BOX)
     }
 
     fn read(&self, task: &mut Task) -> Result<[Boxes; 2]> {

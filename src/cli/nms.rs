@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::{count, counted};
-use super::frame::{BoxInput, FileOptions, INDICES, Job, Kind, Output, Preview, Spec, Task, parse, write_indices};
+use super::frame::{
+    BoxInput, FileOptions, INDICES, Job, Kind, Output, POINTS_PER_BOX, Preview, Spec, Task, parse, write_indices,
+};
 use crate::device::{Cost, Device};
 use crate::error::Result;
 use crate::io::{BOX_EXTENSIONS, BoxFile};
@@ -82,7 +84,7 @@ impl Job for Nms {
     }
 
     fn guess(&self, rows: usize, _: usize) -> Cost {
-        nms::cost(rows)
+        nms::cost(rows / POINTS_PER_BOX)
     }
 
     fn read(&self, task: &mut Task) -> Result<BoxFile> {

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use super::cost::GPU_START_MS;
 use super::{Cost, Device, Request};
@@ -20,8 +21,8 @@ pub struct Placed<T> {
 /// Places the work of one run. GPUs are opened once, and only when they are expected to pay.
 pub struct Chooser {
     gpus: Arc<Gpus>,
-    /// Whether the price of starting is paid, or being paid.
-    started: AtomicBool,
+    /// When the driver was asked to start.
+    started: OnceLock<Instant>,
     whole_run_on_cpu: OnceLock<String>,
 }
 
@@ -62,7 +63,7 @@ impl Chooser {
             }
             return false;
         }
-        if !self.started.swap(true, Relaxed) {
+        if self.started.set(Instant::now()).is_ok() {
             let gpus = Arc::clone(&self.gpus);
             // If no thread can be had, the first job opens the GPU itself.
             let _ = std::thread::Builder::new().spawn(move || gpus.open().is_ok());
@@ -80,7 +81,7 @@ impl Chooser {
 
     /// Whether a GPU works for this run, so that small jobs are worth gathering into one launch. Waits while it starts.
     pub fn uses_gpu(&self) -> bool {
-        self.started.load(Relaxed) && self.gpus.open().is_ok()
+        self.started.get().is_some() && self.gpus.open().is_ok()
     }
 
     /// Runs `work` on the device that suits it. Under `auto`, a GPU's failure runs it again on the CPU.
@@ -89,7 +90,7 @@ impl Chooser {
         if let Some(reason) = self.cpu_reason(cost) {
             return on_cpu(reason, None);
         }
-        self.started.store(true, Relaxed);
+        self.started.get_or_init(Instant::now);
         let demanded = self.gpus.request != Request::Auto;
         let worker = match self.gpus.least_busy() {
             Ok(worker) => worker,
@@ -125,7 +126,7 @@ impl Chooser {
     /// Why this work stays on the CPU without the driver being asked, if it does.
     fn cpu_reason(&self, cost: Cost) -> Option<String> {
         let cpu = cost.threaded_ms();
-        let gpu = cost.gpu_ms + if self.started.load(Relaxed) { 0.0 } else { GPU_START_MS };
+        let gpu = cost.gpu_ms + self.start_ms_left();
         match self.gpus.request {
             Request::Cpu => Some("the CPU was requested".into()),
             _ if self.whole_run_on_cpu.get().is_some() => self.whole_run_on_cpu.get().cloned(),
@@ -136,9 +137,19 @@ impl Chooser {
         }
     }
 
+    /// A start that was begun on a guess may still take longer than the CPU does. Many inputs were judged together.
+    fn start_ms_left(&self) -> f64 {
+        match self.started.get() {
+            None => GPU_START_MS,
+            Some(_) if self.gpus.every || self.gpus.opened.get().is_some() => 0.0,
+            // Half of the price is paid at exit, whichever device works.
+            Some(start) => (GPU_START_MS / 2.0 - start.elapsed().as_secs_f64() * 1e3).max(0.0),
+        }
+    }
+
     fn with(request: Request, every: bool) -> Self {
         let gpus = Gpus { request, every, opened: OnceLock::new(), warned: AtomicBool::new(false) };
-        Self { gpus: Arc::new(gpus), started: AtomicBool::new(false), whole_run_on_cpu: OnceLock::new() }
+        Self { gpus: Arc::new(gpus), started: OnceLock::new(), whole_run_on_cpu: OnceLock::new() }
     }
 }
 

@@ -19,7 +19,7 @@ mod spec;
 mod tally;
 mod task;
 
-pub use boxes::{BoxInput, read_boxes};
+pub use boxes::{BoxInput, POINTS_PER_BOX, read_boxes};
 pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use exit::{Exit, handle_signals, wait_if_ending};
 pub use job::{Job, milliseconds};

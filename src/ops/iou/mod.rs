@@ -171,7 +171,7 @@ pub fn aligned_cost(rows: usize) -> Cost {
 /// The cost of [`iou_best`], where a box overlaps about a hundred others, as a detector's proposals do.
 pub fn best_cost(a: usize, b: usize) -> Cost {
     let boxes = (a + b) as f64;
-    Cost { cpu_ms: boxes * 3e-4 + a as f64 * b.min(100) as f64 * 6e-5, gpu_ms: 0.2 + boxes * 1e-4 }
+    Cost { cpu_ms: boxes * 3e-4 + a as f64 * b.min(100) as f64 * 4.5e-5, gpu_ms: 0.2 + boxes * 1e-4 }
 }
 
 /// Runs every kernel on fixed boxes.
