@@ -51,7 +51,7 @@ def draw(panels: list[tuple[str, list[Row]]], path: Path) -> None:
         axes.set_title(title, fontsize=10, loc="left")
         axes.set_xlabel("times faster than the fastest peer", fontsize=9)
         axes.set_yticks(range(len(names)), names)
-        axes.xaxis.set_major_formatter("{x:,.7g}")
+        axes.xaxis.set_major_formatter("{x:,.9g}")
         axes.tick_params(labelsize=8, left=False)
         axes.minorticks_off()
         axes.axvline(1, color=INK, linewidth=0.8)

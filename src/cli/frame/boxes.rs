@@ -8,8 +8,8 @@ use super::task::Task;
 use crate::error::Result;
 use crate::io::{self, BoxFile, BoxReadOptions, Calibration, Decimal};
 
-/// Rows are guessed from a file's size as if they were points, and a box takes about as much room as this many.
-pub const POINTS_PER_BOX: usize = 3;
+/// Rows are guessed from a file's size as if they were points, and a box takes at least as much room as this many.
+pub const POINTS_PER_BOX: usize = 2;
 
 const HEADING: &str = "Box files";
 

@@ -19,6 +19,9 @@ use crate::spatial::{FAN, Index, LEAF, Leaf, Node};
 /// The next leaf of queries expects its neighbors within this many times the last one's largest squared distance.
 const MARGIN_GROWTH: f32 = 1.3;
 
+/// An array of results up to this long stays in cache by itself.
+const CACHED_ELEMENTS: usize = 1 << 20;
+
 /// Where results go. Queries finish in spatial order, so results are scattered to atomics.
 #[derive(Clone, Copy)]
 struct Sink<'a> {
@@ -31,7 +34,7 @@ struct Sink<'a> {
 impl Sink<'_> {
     /// Reads where a leaf's results will go. Those cache misses overlap, which the misses of stores do not.
     fn prefetch(&self, leaf: &Leaf) {
-        for &(array, width) in self.arrays {
+        for &(array, width) in self.arrays.iter().filter(|(array, _)| array.len() > CACHED_ELEMENTS) {
             let mut seen = 0;
             for &row in leaf.rows.as_flattened().iter().take_while(|&&row| row != NO_ROW) {
                 let results = &array[row as usize * width..][..width];
