@@ -56,7 +56,7 @@ pub fn simulated(ordinal: usize) -> &'static Device {
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
         // SAFETY: it is our own library. Once loaded, it answers to its name before any real driver.
         std::mem::forget(unsafe { libloading::Library::new(super::simulator::folder().join("libcuda.so.1")) }.unwrap());
-        let open = |ordinal| Device::cuda(ordinal).expect("the simulated GPUs need CUDA_VISIBLE_DEVICES unset");
+        let open = |ordinal| Device::cuda(ordinal).unwrap();
         (0..=SMALL_MEMORY).map(open).collect()
     });
     &DEVICES[ordinal]

@@ -180,7 +180,8 @@ int cuDriverGetVersion(int* version) {
 int cuInit(unsigned) {
     ENTER();
     std::vector<string> all = split(setting("SIM_GPUS", "5.0,6.1,7.0,7.5,9.0,9.0:2")), visible = all;
-    if (getenv("CUDA_VISIBLE_DEVICES")) {
+    // The default GPUs serve the test process itself, whose CUDA_VISIBLE_DEVICES is about the real ones.
+    if (getenv("SIM_GPUS") && getenv("CUDA_VISIBLE_DEVICES")) {
         visible.clear();
         for (const string& item : split(setting("CUDA_VISIBLE_DEVICES"))) {
             if (!isdigit(item[0]) || stoul(item) >= all.size()) break;
