@@ -5,6 +5,7 @@ report.py gpu.json cpu.json --chart docs/performance.png
 
 import argparse
 import json
+import math
 from pathlib import Path
 
 from harness import display
@@ -51,6 +52,7 @@ def draw(panels: list[tuple[str, list[Row]]], path: Path) -> None:
         axes.set_title(title, fontsize=10, loc="left")
         axes.set_xlabel("times faster than the fastest peer", fontsize=9)
         axes.set_yticks(range(len(names)), names)
+        axes.set_xticks([10**power for power in range(math.ceil(math.log10(max(ratios))) + 1)])
         axes.xaxis.set_major_formatter("{x:,.9g}")
         axes.tick_params(labelsize=8, left=False)
         axes.minorticks_off()
