@@ -10,6 +10,7 @@ use crate::cloud::{Cloud, NO_ROW, Number, with_values};
 use crate::geom::{Bounds, Solid};
 use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::{BoxTree, Region};
+use crate::spatial::lanes;
 
 /// Points per tile: one bit each in a `u64`.
 const TILE: usize = 64;
@@ -30,7 +31,7 @@ pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<u32>, Vec<u32>) {
         let mut unowned = u64::MAX;
         for (row, points) in held.drain(..) {
             counts[row as usize].fetch_add(points.count_ones(), Ordering::Relaxed);
-            ones(points & unowned).for_each(|point| owners[point] = row);
+            lanes(points & unowned).for_each(|point| owners[point] = row);
             unowned &= !points;
         }
     });
@@ -45,7 +46,7 @@ pub fn members(cloud: &Cloud, boxes: &BoxList, counts: &[u32]) -> Vec<Vec<u32>> 
     for tile in 0..cloud.len().div_ceil(TILE) {
         Tile::load(cloud, tile).find_holders(&tree, &mut slots, &mut held);
         for (row, points) in held.drain(..) {
-            members[row as usize].extend(ones(points).map(|point| (tile * TILE + point) as u32));
+            members[row as usize].extend(lanes(points).map(|point| (tile * TILE + point) as u32));
         }
     }
     members
@@ -116,10 +117,4 @@ fn inside<S: Simd>(_: S, tile: &Tile, solid: &Solid) -> u64 {
         points |= u64::from(solid.contains(tile.point(index))) << index;
     }
     points
-}
-
-/// The places of the set bits.
-fn ones(bits: u64) -> impl Iterator<Item = usize> {
-    let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
-    std::iter::successors(Some(bits).filter(|&bits| bits != 0), rest).map(|bits| bits.trailing_zeros() as usize)
 }
