@@ -71,10 +71,7 @@ impl Joined {
         mut take: impl FnMut(usize, Cloud) -> Result<Vec<String>>,
     ) -> Result<()> {
         let mut said = Repeats::default();
-        for (why, path) in &self.passed_over {
-            let what = if *why == PassedOver::ForeignFile { "is not a point cloud file" } else { "is a broken link" };
-            said.add(path, format!("{what} and is passed over"));
-        }
+        said.add_passed_over(&self.passed_over, Kind::Cloud);
         let (options, gauge, mut done) = (flags.options(), task.gauge(), 0);
         while done < self.members.len() {
             let mut rows = 0;
@@ -93,18 +90,14 @@ impl Joined {
             }
             gauge.iter().for_each(|gauge| gauge(done as u64, self.members.len() as u64));
         }
-        for Repeat { path, warning, others, .. } in said.0 {
-            let more =
-                if others > 0 { format!(" (likewise {})", counted(others, "other file")) } else { String::new() };
-            task.warn_about(path, [warning + &more]);
-        }
+        said.tell(task);
         Ok(())
     }
 }
 
 /// Warnings, of which those that differ only in their numbers are said once.
 #[derive(Default)]
-struct Repeats<'a>(Vec<Repeat<'a>>);
+pub struct Repeats<'a>(Vec<Repeat<'a>>);
 
 struct Repeat<'a> {
     pattern: String,
@@ -114,7 +107,25 @@ struct Repeat<'a> {
 }
 
 impl<'a> Repeats<'a> {
-    fn add(&mut self, path: &'a Path, warning: String) {
+    pub fn add_passed_over(&mut self, passed_over: &'a [(PassedOver, PathBuf)], kind: Kind) {
+        for (why, path) in passed_over {
+            let what = match why {
+                PassedOver::ForeignFile => format!("is not a {} file", kind.noun()),
+                _ => "is a broken link".into(),
+            };
+            self.add(path, format!("{what} and is passed over"));
+        }
+    }
+
+    pub fn tell(self, task: &mut Task) {
+        for Repeat { path, warning, others, .. } in self.0 {
+            let more =
+                if others > 0 { format!(" (likewise {})", counted(others, "other file")) } else { String::new() };
+            task.warn_about(path, [warning + &more]);
+        }
+    }
+
+    pub fn add(&mut self, path: &'a Path, warning: String) {
         let pattern = pattern(&warning);
         match self.0.iter_mut().find(|known| known.pattern == pattern && known.path != path) {
             Some(known) => known.others += 1,
