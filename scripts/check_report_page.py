@@ -23,7 +23,7 @@ HARNESS = """<script>
 const all = (selector) => [...document.querySelectorAll(selector)];
 const texts = (selector) => all(selector).map((element) => element.textContent);
 const click = (selector, text) => all(selector).find((element) => element.textContent.endsWith(text)).click();
-const names = () => texts("tbody td.text:not(:last-child)");
+const names = () => texts("main tbody td.text:not(:last-child)");
 function search(text) {
   all("#search")[0].value = text;
   all("#search")[0].dispatchEvent(new Event("input"));
@@ -130,6 +130,33 @@ class Check:
         expect("the first mean", seen["means"][0], "mean chamfer_l14.25")
         expect("the link to the table", seen["table"], (self.work / "metrics/metrics.csv").as_uri())
 
+    def folders(self) -> None:
+        odd = AWKWARD[0]
+        for name, gap in [("chair/a", 1), ("chair/b", 2), ("chair/old/c", 6), ("lamp/a", 9), (f"{odd}/d", 3)]:
+            for folder, x in [("guessed", gap), ("real", 0)]:
+                (self.work / folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.work / folder / f"{name}.xyz").write_text(f"{x} 0 0\n")
+        self.cloud("guessed/lamp/alone.xyz", 3)
+        self.cloud("real/sofa/unmatched.xyz", 3)
+        self.pcproc("compare guessed real -o folders", 1)
+        self.pcproc("report folders", 1)
+        steps = """
+            const cells = (row) => [...row.cells].slice(0, 3).map((cell) => cell.textContent).join(" ");
+            const look = () => [...texts("#averaged, #means div:first-child dd"), ...all("#folders tr").map(cells)];
+            const seen = { whole: look(), unpaired: texts("#unpaired")[0] };
+            search("/a.xyz");
+            seen.filtered = look();
+            search("alone");
+            return { ...seen, isHidden: all("#averages")[0].hidden };"""
+        seen = self.visit("folders", steps)
+        head = "folder files chamfer_l1"
+        rows = [head, f"{odd}/ 1 3", "chair/ 3 3", "lamp/ 1 9", "mean of folders 5 5"]
+        expect("the means", seen["whole"], ["Means over 5 of 6 files", "4.2", *rows])
+        rows = [head, "chair/ 1 1", "lamp/ 1 9", "mean of folders 2 5"]
+        expect("the means under a filter", seen["filtered"], ["Means over 2 of 6 files", "5", *rows])
+        expect("whether a failed file alone has no means", seen["isHidden"], True)
+        expect("the truths with no input", seen["unpaired"].rpartition(" ")[2], "1.")
+
     def many(self, files: int) -> None:
         for index in range(files):
             self.cloud(f"tiles/{index // 1000}/{index:06}.xyz", 3 + index % 5)
@@ -168,6 +195,7 @@ def main() -> None:
         check = Check(arguments.binary.resolve(), Path(work).resolve(), screenshots)
         check.contact_sheet()
         check.metrics()
+        check.folders()
         check.many(arguments.files)
     print("PASSED")
 

@@ -46,6 +46,7 @@ mod pose_files;
 mod previews;
 mod release;
 mod rendering;
+mod report_means;
 #[cfg(target_os = "linux")]
 mod resource_limits;
 mod resuming;

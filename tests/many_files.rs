@@ -158,7 +158,7 @@ fn a_piped_second_file_serves_every_input() {
 fn a_truth_with_no_prediction_is_named() {
     let scratch = Scratch::with_clouds(&["in/a.ply", "truth/a.pcd", "truth/b.ply", "truth/sub/a.ply"]);
     scratch.run("compare in truth -o out").exits(0, &["truth: has 2 files that no input", "b.ply"]);
-    assert_eq!(scratch.run("report out --json").succeeds().json()["unpaired_truths"], json!(["b.ply", "sub/a.ply"]));
+    assert_eq!(scratch.run("report out --json").succeeds().json()["unmatched"], json!(["b.ply", "sub/a.ply"]));
     assert!(scratch.run("report out").stdout.contains("not measured:\n  b.ply\n"));
     ["found/0.csv", "labels/0.csv"].iter().for_each(|name| scratch.write(name, "0,0,0,1,1,1,0\n"));
     assert_eq!(scratch.run("iou found labels").succeeds().stderr, "");

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::folders::{Record, Status, milliseconds, report};
+use super::folders::{Means, Record, Status, milliseconds, report};
 use super::frame::console::{self, count, counted};
 use super::frame::{Exit, Globals, NO_WORK_FOR_A_GPU};
 use crate::error::Result;
@@ -53,17 +53,23 @@ impl Report {
         let statuses = [Status::Ok, Status::Failed, Status::Missing];
         let [ok, failed, missing] = statuses.map(|status| report.with_status(status).count());
         let names = |status| report.with_status(status).map(|(name, _)| name).collect::<Vec<_>>();
-        let means = report.means.as_ref().map(|means| means.iter().map(|(key, mean)| (key.to_owned(), mean.into())));
+        let averages = report.averages.as_ref();
+        let by_folder = |averages: &report::Averages| -> Value {
+            averages.by_folder.iter().map(|(name, folder)| (name, object(&folder.means))).collect()
+        };
         let keys = [
             ("ok", json!(ok)),
             ("failed", json!(failed)),
             ("missing", json!(missing)),
             ("failed_inputs", json!(names(Status::Failed))),
             ("missing_inputs", json!(names(Status::Missing))),
+            ("unmatched", json!(report.unpaired)),
             ("unpaired_truths", json!(report.unpaired)),
             ("shards", json!(report.shards)),
             ("unfinished_shards", json!(report.unfinished_shards())),
-            ("means", means.map_or(Value::Null, |means| Map::from_iter(means).into())),
+            ("means", averages.map(|averages| object(&averages.of_files)).into()),
+            ("means_by_folder", averages.map(by_folder).into()),
+            ("mean_of_folders", averages.map(|averages| object(&averages.of_folders)).into()),
         ];
         record.results.extend(keys.map(|(key, value)| (key.to_owned(), value)));
         if failed + missing > 0 {
@@ -74,7 +80,10 @@ impl Report {
 
         let mut text = console::plain(&report.recipe.to_string());
         text += &format!("\n{} ok, {} failed, {} missing", count(ok), count(failed), count(missing));
-        text.extend(report.means.as_ref().map(console::means));
+        text.extend(averages.map(|averages| match averages.has_categories() {
+            true => folder_table(averages),
+            false => console::means(&averages.of_files),
+        }));
         let explained = |(name, record): &(String, Record)| {
             let error = record.error.as_deref().unwrap_or_default();
             console::plain(&if record.status == Status::Failed { error.to_owned() } else { format!("{name}: {error}") })
@@ -83,8 +92,9 @@ impl Report {
             let items: Vec<_> = report.with_status(status).take(NAMED).map(explained).collect();
             text += &console::list(status.word(), &items, total);
         }
-        let unpaired: Vec<_> = report.unpaired.iter().take(NAMED).map(|name| console::plain(name)).collect();
-        text += &console::list("truths with no input, which are not measured", &unpaired, report.unpaired.len());
+        let unpaired = report.unpaired.as_deref().unwrap_or_default();
+        let named: Vec<_> = unpaired.iter().take(NAMED).map(|name| console::plain(name)).collect();
+        text += &console::list("truths with no input, which are not measured", &named, unpaired.len());
         if missing > 0 && report.shards > 1 {
             let indices: Vec<_> = report.unfinished_shards().iter().map(u32::to_string).collect();
             text += &format!("\nunfinished shards, of {}: {}", report.shards, indices.join(","));
@@ -92,4 +102,22 @@ impl Report {
         let written: Vec<_> = record.outputs.iter().map(|path| console::shown(path)).collect();
         Ok(format!("{text}\nwrote {}", written.join(", ")))
     }
+}
+
+fn object(means: &Means) -> Value {
+    means.iter().collect()
+}
+
+fn folder_table(averages: &report::Averages) -> String {
+    let keys = || averages.of_files.iter().map(|(key, _)| key);
+    let row = |name: &str, files: usize, means: &Means| {
+        let cells = keys().map(|key| means.get(key).map_or(String::new(), console::number));
+        [name.to_owned(), count(files)].into_iter().chain(cells).collect()
+    };
+    let files = averages.by_folder.values().map(|folder| folder.files).sum();
+    let mut rows = vec![["folder", "files"].into_iter().chain(keys()).map(str::to_owned).collect()];
+    rows.extend(averages.by_folder.iter().map(|(name, folder)| row(&format!("{name}/"), folder.files, &folder.means)));
+    rows.push(row("mean of folders", files, &averages.of_folders));
+    rows.push(row("mean of files", files, &averages.of_files));
+    console::grid(&rows)
 }

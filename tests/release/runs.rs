@@ -44,6 +44,16 @@ fn its_journals_are_reported_and_resumed_with_no_work_redone() {
 }
 
 #[test]
+fn its_comparisons_get_means_by_folder_and_claim_nothing_about_unmatched_truths() {
+    let scratch = Scratch::new();
+    unpack(&scratch.path(""));
+    let (_, out) = commands().find(|(command, _)| command.starts_with("compare")).unwrap();
+    let line = scratch.run(&format!("report {out} --json")).succeeds().json();
+    assert!(line["mean_of_folders"]["fscore"].is_number() && line["means_by_folder"]["."].is_object(), "{line}");
+    assert!(line["unmatched"].is_null());
+}
+
+#[test]
 fn an_emptied_output_is_missing_though_its_journal_has_no_sizes() {
     let scratch = Scratch::new();
     unpack(&scratch.path(""));

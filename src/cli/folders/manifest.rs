@@ -55,9 +55,8 @@ pub struct Manifest<'a> {
     pub shards: u32,
     /// The names of the inputs of all shards, sorted.
     pub inputs: Vec<Cow<'a, str>>,
-    /// The truths that no input is paired with.
-    #[serde(default)]
-    pub unpaired: Vec<String>,
+    /// The truths that no input is paired with. pcproc 0.1.0 did not look for them.
+    pub unpaired: Option<Vec<String>>,
 }
 
 impl Manifest<'_> {

@@ -70,13 +70,20 @@ pub struct Means(Vec<(String, f64, usize)>);
 
 impl Means {
     pub fn add(&mut self, record: &Record) {
-        for (key, value) in &record.results {
-            let Some(value) = value.as_f64() else { continue };
+        self.extend(record.results.iter().filter_map(|(key, value)| Some((key.as_str(), value.as_f64()?))));
+    }
+
+    pub fn extend<'a>(&mut self, values: impl Iterator<Item = (&'a str, f64)>) {
+        for (key, value) in values {
             match self.0.iter_mut().find(|(known, ..)| known == key) {
                 Some((_, sum, count)) => (*sum, *count) = (*sum + value, *count + 1),
-                None => self.0.push((key.clone(), value, 1)),
+                None => self.0.push((key.to_owned(), value, 1)),
             }
         }
+    }
+
+    pub fn get(&self, key: &str) -> Option<f64> {
+        self.iter().find(|(known, _)| *known == key).map(|(_, mean)| mean)
     }
 
     /// Each key with its mean, in the order in which they first came.

@@ -99,6 +99,18 @@ pub fn table<N: AsRef<str>>(rows: impl IntoIterator<Item = (N, String)>) -> Stri
     rows.iter().map(|(name, value)| format!("\n  {:width$}  {value}", name.as_ref())).collect()
 }
 
+/// Indented rows, each on a new line, with the first column aligned left and the others right.
+pub fn grid(rows: &[Vec<String>]) -> String {
+    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| plain(cell)).collect()).collect();
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let cell = |(column, cell): (usize, &String)| {
+        let padding = " ".repeat(widths[column] - cell.chars().count());
+        if column == 0 { format!("  {cell}{padding}") } else { format!("  {padding}{cell}") }
+    };
+    rows.iter().map(|row| format!("\n{}", row.iter().enumerate().map(cell).collect::<String>().trim_end())).collect()
+}
+
 pub fn means(means: &Means) -> String {
     table(means.iter().map(|(key, mean)| (format!("mean {key}"), number(mean))))
 }

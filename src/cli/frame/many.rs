@@ -58,7 +58,7 @@ pub fn run(
             averages: spec.averages,
             shards: shard.count,
             inputs,
-            unpaired: unpaired.clone(),
+            unpaired: Some(unpaired.clone()),
         }
         .write(folder)?;
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Report;
+use super::{Averages, Report};
 use crate::cli::folders::record::Means;
 use crate::error::Result;
 use crate::io::atomic;
@@ -21,7 +21,7 @@ pub fn is_metrics_table(path: &Path) -> bool {
 }
 
 /// Writes `metrics.csv`, or a numbered name if a cloud has that one.
-pub fn write(report: &Report, means: &Means) -> Result<PathBuf> {
+pub fn write(report: &Report, averages: &Averages) -> Result<PathBuf> {
     let mut path = report.folder.join("metrics.csv");
     let mut number = 0;
     while path.exists() && !is_metrics_table(&path) {
@@ -29,15 +29,22 @@ pub fn write(report: &Report, means: &Means) -> Result<PathBuf> {
         path.set_file_name(format!("metrics.{number}.csv"));
     }
     atomic::write(&path, |out| {
-        let cells = |cell: &dyn Fn(&str, f64) -> String| -> String {
-            means.iter().map(|(key, mean)| format!(",{}", cell(key, mean))).collect()
+        let cells = |cell: &dyn Fn(&str) -> Option<String>| -> String {
+            averages.of_files.iter().map(|(key, _)| format!(",{}", cell(key).unwrap_or_default())).collect()
         };
-        writeln!(out, "{HEADER}{}", cells(&|key, _| key.to_owned()))?;
+        let mean_cells = |means: &Means| cells(&|key| Some(means.get(key)?.to_string()));
+        writeln!(out, "{HEADER}{}", cells(&|key| Some(key.to_owned())))?;
         for (name, record) in &report.files {
-            let value = |key: &str, _| record.results.get(key).map_or(String::new(), ToString::to_string);
+            let value = |key: &str| record.results.get(key).map(ToString::to_string);
             writeln!(out, "{},{}{}", Dialect::CSV.quote(name), record.status.word(), cells(&value))?;
         }
-        writeln!(out, "mean,{}", cells(&|_, mean| mean.to_string()))
+        if averages.has_categories() {
+            for (name, folder) in &averages.by_folder {
+                writeln!(out, "{},mean{}", Dialect::CSV.quote(&format!("{name}/")), mean_cells(&folder.means))?;
+            }
+            writeln!(out, "mean of folders,{}", mean_cells(&averages.of_folders))?;
+        }
+        writeln!(out, "mean,{}", mean_cells(&averages.of_files))
     })?;
     Ok(path)
 }

@@ -1,5 +1,6 @@
 //! Summing up every shard of the run that wrote a folder.
 
+mod averages;
 mod metrics;
 mod page;
 mod thumbnail;
@@ -7,12 +8,13 @@ mod thumbnail;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub use averages::Averages;
 pub use metrics::is_metrics_table;
 use rayon::prelude::*;
 
 use super::history::History;
 use super::manifest::{Manifest, Recipe};
-use super::record::{Means, Record, Status};
+use super::record::{Record, Status};
 use super::shard::Shard;
 use crate::error::Result;
 
@@ -24,9 +26,9 @@ pub struct Report {
     /// Each input's name with its record, sorted by name.
     pub files: Vec<(String, Record)>,
     /// The means of the results, if they are measurements that can be averaged.
-    pub means: Option<Means>,
-    /// The truths that no input was measured against.
-    pub unpaired: Vec<String>,
+    pub averages: Option<Averages>,
+    /// The truths that no input was measured against, if the run recorded them.
+    pub unpaired: Option<Vec<String>>,
 }
 
 impl Report {
@@ -47,9 +49,8 @@ impl Report {
             (name.into_owned(), record)
         });
         let files: Vec<_> = files.collect();
-        let mut means = averages.then(Means::default);
-        means.iter_mut().for_each(|means| files.iter().for_each(|(_, record)| means.add(record)));
-        Ok(Self { folder: folder.to_owned(), recipe, shards, files, means, unpaired })
+        let averages = averages.then(|| Averages::of(&files));
+        Ok(Self { folder: folder.to_owned(), recipe, shards, files, averages, unpaired })
     }
 
     pub fn with_status(&self, status: Status) -> impl Iterator<Item = &(String, Record)> {
@@ -63,7 +64,7 @@ impl Report {
 
     /// Writes `index.html`, and the table of measurements if there are any. Returns their paths.
     pub fn write(&self) -> Result<Vec<PathBuf>> {
-        let table = self.means.as_ref().map(|means| metrics::write(self, means)).transpose()?;
+        let table = self.averages.as_ref().map(|averages| metrics::write(self, averages)).transpose()?;
         Ok([page::write(self, table.as_deref())?].into_iter().chain(table).collect())
     }
 }

@@ -5,7 +5,7 @@
 const PAGE_ROWS = 100;
 const byId = (id) => document.getElementById(id);
 const [run, rows] = JSON.parse(byId("data").textContent);
-const metrics = Object.keys(run.columns);
+const metrics = run.columns;
 const hasPreviews = rows.some((row) => row.preview);
 
 const whole = new Intl.NumberFormat("en-US");
@@ -38,7 +38,7 @@ const STATUSES = {
 };
 
 // Sorted by status at first, so that failures lead.
-const view = { status: "all", search: "", column: 1, descending: false, page: 0, sheet: hasPreviews };
+const view = { status: "all", search: "", column: 1, descending: false, page: 0, sheet: hasPreviews, folders: true };
 let chosen = [];
 
 function make(tag, properties = {}, ...children) {
@@ -107,6 +107,49 @@ function choose() {
   chosen = wanted.map((row) => [key(row), row]).sort(order).map(([, row]) => row);
 }
 
+/** The mean of each metric over `items`, which are rows or folders. */
+function means(items) {
+  return metrics.map((_, at) => {
+    const values = items.map((item) => item.values[at]).filter((value) => value !== null);
+    return values.length ? sum(values) / values.length : null;
+  });
+}
+
+function folderTable(measured) {
+  const groups = Map.groupBy(measured, ({ name }) => (name.includes("/") ? name.split("/", 1)[0] : "."));
+  const folders = [...groups.keys()].sort().map((name) => {
+    return { name: `${name}/`, files: groups.get(name).length, values: means(groups.get(name)) };
+  });
+  const line = (tag, [name, ...numbers]) =>
+    make("tr", {}, make(tag, { className: "text" }, name), ...numbers.map((n) => make(tag, { className: "number" }, n)));
+  const row = ({ name, files, values }) =>
+    line("td", [name, ...[files, ...values].map((value) => (value === null ? "" : spell(value)))]);
+  const table = make(
+    "table",
+    { id: "folders" },
+    make("thead", {}, line("th", ["folder", "files", ...metrics])),
+    make("tbody"),
+    make("tfoot", {}, row({ name: "mean of folders", files: measured.length, values: means(folders) })),
+  );
+  for (const folder of folders) table.tBodies[0].append(row(folder));
+  const ontoggle = (event) => (view.folders = event.target.open);
+  return make("details", { open: view.folders, ontoggle }, make("summary", {}, "By folder"), make("div", {}, table));
+}
+
+/** The means of the files that pass the filter, on all pages. */
+function drawMeans() {
+  const measured = run.averaged ? chosen.filter(STATUSES.ok) : [];
+  byId("averages").hidden = measured.length === 0;
+  if (measured.length === 0) return;
+  const card = (mean, at) =>
+    mean === null ? [] : make("div", {}, make("dt", {}, `mean ${metrics[at]}`), make("dd", {}, spell(mean)));
+  byId("averages").replaceChildren(
+    make("p", { id: "averaged" }, `Means over ${whole.format(measured.length)} of ${whole.format(rows.length)} files`),
+    make("dl", { id: "means" }, ...means(measured).flatMap(card)),
+    run.categories ? folderTable(measured) : "",
+  );
+}
+
 function draw() {
   const first = view.page * PAGE_ROWS;
   const shown = chosen.slice(first, first + PAGE_ROWS);
@@ -125,6 +168,7 @@ function draw() {
 function change(settings) {
   Object.assign(view, settings, { page: 0 });
   choose();
+  drawMeans();
   draw();
 }
 
@@ -150,10 +194,6 @@ function drawHeader() {
   byId("unpaired").textContent = `Truths with no input, which are not measured: ${run.unpaired}.`;
   byId("unfinished").hidden = run.shards === 1 || run.unfinished.length === 0;
   byId("unfinished").textContent = `Unfinished shards: ${run.unfinished.join(", ")}. Run them again with --resume.`;
-  const means = Object.entries(run.columns).filter(([, mean]) => mean !== null);
-  const card = ([name, mean]) => make("div", {}, make("dt", {}, `mean ${name}`), make("dd", {}, spell(mean)));
-  byId("means").hidden = means.length === 0;
-  byId("means").append(...means.map(card));
 }
 
 function connectControls() {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{Report, thumbnail};
+use super::{Averages, Report, thumbnail};
 use crate::cli::folders::names;
 use crate::cli::folders::record::{Record, Status};
 use crate::error::Result;
@@ -32,13 +32,12 @@ struct Row<'a> {
 }
 
 pub fn write(report: &Report, table: Option<&Path>) -> Result<PathBuf> {
-    let mut columns = Map::new();
+    let mut columns = Vec::new();
     for (key, _) in report.files.iter().flat_map(|(_, record)| &record.results).filter(|(_, value)| value.is_number()) {
-        if !columns.contains_key(key) {
-            columns.insert(key.clone(), Value::Null);
+        if !columns.contains(&key) {
+            columns.push(key);
         }
     }
-    columns.extend(report.means.iter().flat_map(|means| means.iter()).map(|(key, mean)| (key.to_owned(), mean.into())));
 
     let mut reasons = BTreeMap::new();
     let mut rows = Vec::with_capacity(report.files.len());
@@ -50,7 +49,7 @@ pub fn write(report: &Report, table: Option<&Path>) -> Result<PathBuf> {
             device: if record.status == Status::Ok { &record.device } else { "" },
             reason: *reasons.entry(&record.device_reason).or_insert(next_reason),
             ms: [timings.read, timings.compute, timings.write].map(|ms| (ms * 100.0).round() / 100.0),
-            values: columns.keys().map(|key| record.results.get(key).and_then(Value::as_f64)).collect(),
+            values: columns.iter().map(|&key| record.results.get(key).and_then(Value::as_f64)).collect(),
             notes: record.error.iter().chain(&record.warnings).map(String::as_str).collect(),
             preview: preview(record).map(|path| link(report, path)),
             thumbnail: None,
@@ -65,7 +64,9 @@ pub fn write(report: &Report, table: Option<&Path>) -> Result<PathBuf> {
         "command": report.recipe.to_string(),
         "shards": report.shards,
         "unfinished": report.unfinished_shards(),
-        "unpaired": report.unpaired.len(),
+        "unpaired": report.unpaired.as_ref().map_or(0, Vec::len),
+        "averaged": report.averages.is_some(),
+        "categories": report.averages.as_ref().is_some_and(Averages::has_categories),
         "columns": columns,
         "reasons": reasons.into_iter().map(|(text, index)| (index, text)).collect::<BTreeMap<_, _>>(),
         "table": table.map(|path| link(report, path)),
