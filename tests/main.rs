@@ -34,6 +34,7 @@ mod gpu_setups;
 mod grouping;
 mod interpolation;
 mod kernel_images;
+mod label_files;
 mod layers;
 mod manual;
 mod many_files;

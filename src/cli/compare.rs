@@ -58,6 +58,7 @@ impl FileCommand for Compare {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("compare");
+        let spec = spec.attaching(&self.clouds.input);
         let spec = spec.unnamed(Unnamed::Measures).averaged().adding(Field::new(DISTANCE, Vec::<f32>::new()));
         let spec = spec.bytes_per_point(footprint::INDEXED, footprint::INDEXED);
         Ok(spec.against(&self.truth, Kind::Cloud).preview(&self.preview))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::counted;
-use super::frame::{CloudFiles, FileCommand, FileOptions, Kind, Output, Preview, Spec, Task};
+use super::frame::{CloudFiles, FileCommand, FileOptions, KeptFields, Kind, Output, Preview, Spec, Task};
 use super::placement::Cost;
 use crate::cloud::Cloud;
 use crate::device::Device;
@@ -15,14 +15,21 @@ use crate::render::preview;
 /// Write a cloud in another format, with every row
 #[derive(Args)]
 #[command(after_help = "\
+With one name in --fields, an .npy, .txt or .label output holds that field alone.
+
 Examples:
   pcproc convert scan.laz -o scan.ply
   pcproc convert scan.ply -o scan.pcd --encoding compressed
-  pcproc convert sweeps/ -o clouds/ --format ply")]
+  pcproc convert sweeps/ -o clouds/ --format ply
+  pcproc convert sweep.bin --with label=sweep.label -o sweep.ply
+  pcproc convert labeled.ply --fields label -o labels.npy")]
 pub struct Convert {
     /// Cloud files, or folders of them
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    fields: KeptFields,
 
     #[command(flatten)]
     preview: Preview,
@@ -40,6 +47,7 @@ impl FileCommand for Convert {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).without_gpu();
+        let spec = spec.attaching(&self.clouds.input).or_one_field(&self.fields)?;
         if self.files.output.is_none() && self.files.format.is_none() && !spec.has_many_files() {
             return Err(Error::usage("no output is named", "give one with -o, whose extension picks the format"));
         }
@@ -63,7 +71,7 @@ impl FileCommand for Convert {
     }
 
     fn write(&self, task: &mut Task, cloud: Cloud, (): ()) -> Result<()> {
-        self.clouds.write(task, &cloud)?;
+        let cloud = self.fields.write(task, &self.clouds, cloud)?;
         self.preview.write(task, |name| preview::plain(name, &cloud))?;
         task.set("points", cloud.len());
         task.summarize(counted(cloud.len(), "point"));

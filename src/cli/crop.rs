@@ -94,6 +94,7 @@ impl FileCommand for Crop {
     fn spec(&self) -> Result<Spec<'_>> {
         self.options().validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("cropped");
+        let spec = spec.attaching(&self.clouds.input);
         let spec = if self.outside { spec } else { spec.adding(Field::new(OWNER, Vec::<i32>::new())) };
         let spec = spec.beside(self.indices, INDICES).preview(&self.preview);
         let spec = spec.numbered(self.split).bytes_per_point(footprint::CROPPED, 0);

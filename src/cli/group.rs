@@ -166,6 +166,7 @@ impl FileCommand for Group {
     fn spec(&self) -> Result<Spec<'_>> {
         self.options(&[]).search().validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(&["npz"])).suffix("groups");
+        let spec = spec.attaching(&self.clouds);
         let spec = spec.bytes_per_point(footprint::INDEXED, footprint::QUERIES);
         Ok(spec.paired(self.centers.as_deref(), Kind::Cloud).preview(&self.preview))
     }

@@ -40,6 +40,7 @@ impl FileCommand for Info {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(&["json"]));
+        let spec = spec.attaching(&self.clouds);
         Ok(spec.unnamed(Unnamed::Describes).without_gpu())
     }
 
@@ -48,8 +49,7 @@ impl FileCommand for Info {
     }
 
     fn read(&self, task: &mut Task) -> Result<Self::Data> {
-        let path = task.input().to_owned();
-        self.clouds.load(task, &path)
+        self.clouds.load_input(task)
     }
 
     fn cost(&self, _: &Self::Data) -> Cost {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::frame::console::{counted, plain};
-use super::frame::{CloudFiles, FileCommand, FileOptions, Kind, Output, Preview, Spec, Task, parse};
+use super::frame::{CloudFiles, FileCommand, FileOptions, KeptFields, Kind, Output, Preview, Spec, Task, parse};
 use super::placement::{Cost, estimate, footprint};
 use crate::cloud::{Cloud, Field};
 use crate::device::Device;
@@ -20,9 +20,11 @@ use crate::render::preview;
 #[command(after_help = "\
 Each target point takes the mean of its nearest source points, weighted by 1 / (d + 1e-8).
 A category, such as a label, takes the nearest point's value.
+With one name in --fields, an .npy, .txt or .label output holds that field alone.
 
-Example:
-  pcproc interpolate labeled.ply --onto scan.ply     # to labeled.interpolated.ply")]
+Examples:
+  pcproc interpolate labeled.ply --onto scan.ply     # to labeled.interpolated.ply
+  pcproc interpolate small/ --with pred=predicted/ --onto velodyne/ --fields pred --format label")]
 pub struct Interpolate {
     /// The clouds that have the fields, or folders of them
     #[arg(value_name = "SOURCE", required = true)]
@@ -39,6 +41,9 @@ pub struct Interpolate {
     /// More fields to treat as categories
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     labels: Vec<String>,
+
+    #[command(flatten)]
+    fields: KeptFields,
 
     #[command(flatten)]
     preview: Preview,
@@ -58,6 +63,7 @@ impl FileCommand for Interpolate {
     fn spec(&self) -> Result<Spec<'_>> {
         Search::nearest(self.k).validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Merged).suffix("interpolated");
+        let spec = spec.attaching(&self.clouds.input).or_one_field(&self.fields)?;
         let spec = spec.bytes_per_point(footprint::INDEXED, footprint::INTERPOLATED);
         Ok(spec.paired(Some(&self.onto), Kind::Cloud).preview(&self.preview))
     }
@@ -89,9 +95,9 @@ impl FileCommand for Interpolate {
     }
 
     fn write(&self, task: &mut Task, (source, _): Self::Data, result: Cloud) -> Result<()> {
-        self.clouds.write(task, &result)?;
+        let result = self.fields.write(task, &self.clouds, result)?;
         self.preview.write(task, |name| preview::interpolated(name, &source, &result))?;
-        let fields: Vec<_> = source.attributes().map(Field::name).collect();
+        let fields: Vec<_> = source.attributes().map(Field::name).filter(|name| result.field(name).is_some()).collect();
         let carried =
             if (1..=6).contains(&fields.len()) { plain(&fields.join(", ")) } else { counted(fields.len(), "field") };
         task.summarize(format!(

@@ -53,7 +53,7 @@ const SOURCE: &str = "source";
 impl Merge {
     pub fn run(&self, globals: &Globals) -> Result<Exit> {
         let poses = self.poses.as_ref().map(|poses| PairedInputs::find(poses, Kind::Camera, &[])).transpose()?;
-        let joined = Joined::find(self.inputs.chunks(1), poses.as_slice(), &self.output)?;
+        let joined = Joined::find(self.inputs.chunks(1), &self.clouds.input, poses.as_slice(), &self.output)?;
         frame::run(&Merging { flags: self, joined, poses }, globals, Default::default())
     }
 }

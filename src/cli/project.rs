@@ -124,6 +124,7 @@ impl FileCommand for Project {
         self.options().validate()?;
         self.intrinsics.map(|intrinsics| Camera::new(self.size, intrinsics)).transpose()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(io::depth::EXTENSIONS));
+        let spec = spec.attaching(&self.clouds);
         let spec = spec.paired(self.calib.as_deref().or(self.pose.as_deref()), Kind::Camera);
         Ok(spec.paired(self.boxes.as_deref(), Kind::Boxes).suffix("depth").beside(self.preview, PREVIEW))
     }

@@ -147,6 +147,7 @@ impl FileCommand for Render {
     fn spec(&self) -> Result<Spec<'_>> {
         self.options("").validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(&["png"]));
+        let spec = spec.attaching(&self.clouds);
         let spec = spec.bytes_per_point(footprint::PICTURE, 0);
         Ok(spec.paired(self.boxes.as_deref(), Kind::Boxes).paired(self.calib.as_deref(), Kind::Camera))
     }

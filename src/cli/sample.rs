@@ -140,6 +140,7 @@ impl FileCommand for Sample {
         self.options().validate()?;
         let kind = if self.surface { Kind::Mesh } else { Kind::Cloud };
         let spec = Spec::new(&self.inputs, &self.files, kind, Output::Cloud).suffix("sampled");
+        let spec = spec.attaching(&self.clouds.input);
         let is_fps = matches!(self.method, MethodName::Fps);
         let spec = spec.ignoring(is_fps && !self.surface, "--seed", "without --method random");
         let spec = spec.ignoring(

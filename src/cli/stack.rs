@@ -40,7 +40,7 @@ pub struct Stack {
 
 impl Stack {
     pub fn run(&self, globals: &Globals) -> Result<Exit> {
-        let joined = Joined::find(std::iter::once(&self.inputs[..]), &[], &self.output)?;
+        let joined = Joined::find(std::iter::once(&self.inputs[..]), &self.clouds, &[], &self.output)?;
         if let Some([a, b]) = joined.members.windows(2).find(|pair| pair[0].name == pair[1].name) {
             let cause = format!("{} and {} have the same name", a.path.display(), b.path.display());
             return Err(Error::usage(cause, "give the folder that holds them both"));

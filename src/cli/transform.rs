@@ -80,6 +80,7 @@ impl FileCommand for Transform {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("transformed");
+        let spec = spec.attaching(&self.clouds.input);
         Ok(spec.paired(self.pose.as_deref(), Kind::Camera).without_gpu().preview(&self.preview))
     }
 

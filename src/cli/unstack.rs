@@ -91,7 +91,8 @@ impl FileCommand for Unstacking<'_> {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(std::slice::from_ref(&self.flags.input), &self.files, Kind::Cloud, Output::Cloud);
-        Ok(spec.unnamed(Unnamed::Describes).in_one_task().without_gpu().ignoring(true, "--decimal", "on an array"))
+        let spec = spec.attaching(&self.flags.clouds.input).unnamed(Unnamed::Describes);
+        Ok(spec.in_one_task().without_gpu())
     }
 
     fn guess(&self, _: usize, _: usize) -> Cost {
@@ -103,6 +104,9 @@ impl FileCommand for Unstacking<'_> {
         let mut stacked = Stacked::read(input, key.as_deref(), clouds.input.options().columns.as_ref())?;
         task.note_flag("--key", stacked.is_archive, || "on an .npy file".into());
         task.warn(std::mem::take(&mut stacked.warnings));
+        let fields = clouds.input.read_attached(task, stacked.shape().iter().product())?;
+        task.note_flag("--decimal", !fields.is_empty(), || "on an array".into());
+        task.warn(frame::attach(stacked.rows_mut(), fields)?);
         Ok(stacked)
     }
 

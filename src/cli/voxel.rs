@@ -79,6 +79,7 @@ impl FileCommand for Voxel {
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("voxel");
+        let spec = spec.attaching(&self.clouds.input);
         let spec = spec.ignoring(matches!(self.reduce, ReduceName::Nearest), "--labels", "with --reduce nearest");
         Ok(spec.bytes_per_point(footprint::VOXELS, 0).beside(self.indices, INDICES).preview(&self.preview))
     }

@@ -151,6 +151,17 @@ impl Cloud {
         Ok(self.with_columns(self.fields.iter().map(|field| field.select(rows)).collect()))
     }
 
+    /// The fields of these `names` in that order, after those of x, y and z that are not among them.
+    pub(crate) fn keep_fields(self, names: &[String]) -> Result<Self> {
+        let named = names.iter().map(|name| Ok(self.require_field(name)?.name.clone())).collect::<Result<Vec<_>>>()?;
+        let axes = self.coordinates().map(|axis| axis.name.clone());
+        let place = |field: &Field| named.iter().position(|name| *name == field.name);
+        let Self { mut fields, metadata, .. } = self;
+        fields.retain(|field| place(field).is_some() || axes.contains(&field.name));
+        fields.sort_by_key(place);
+        Ok(Self { metadata, ..Self::new(fields)? })
+    }
+
     pub(crate) fn into_fields(self) -> Vec<Field> {
         self.fields
     }

@@ -42,13 +42,7 @@ pub fn identify<'a>(source: Source<'a>, path: &'a Path) -> Result<(Format, Sourc
         return Ok((Format::Stl, source));
     }
     let is_raw = matches!(named, Some(Format::Bin | Format::PcdBin));
-    let source = if !is_raw && decode::utf16(source.bytes(0, PEEK, &mut buffer)?).is_some() {
-        require_memory(source.len(), 2)?;
-        let text = decode::to_string(source.bytes(0, source.len() as usize, &mut buffer)?).into_owned();
-        Source::in_memory(path, text.into_bytes())
-    } else {
-        source
-    };
+    let source = if is_raw { source } else { in_utf8(source, path)? };
     if let Some("splat" | "ksplat" | "spz" | "sog") = path.extension().unwrap_or_default().to_ascii_lowercase().to_str()
         && by_signature(source.bytes(0, PEEK, &mut buffer)?).is_none()
     {
@@ -60,6 +54,36 @@ pub fn identify<'a>(source: Source<'a>, path: &'a Path) -> Result<(Format, Sourc
         format => format,
     };
     Ok((format, source))
+}
+
+/// `source`, as UTF-8 if it is UTF-16.
+pub fn in_utf8<'a>(source: Source<'a>, path: &'a Path) -> Result<Source<'a>> {
+    let mut buffer = Vec::new();
+    if decode::utf16(source.bytes(0, PEEK, &mut buffer)?).is_none() {
+        return Ok(source);
+    }
+    require_memory(source.len(), 2)?;
+    let text = decode::to_string(source.bytes(0, source.len() as usize, &mut buffer)?).into_owned();
+    Ok(Source::in_memory(path, text.into_bytes()))
+}
+
+/// Refuses, where labels belong, a cloud and what people mistake for one. Bare numbers are `is_raw`.
+pub fn refuse_other_files(source: &Source, is_raw: bool) -> Result<()> {
+    let mut buffer = Vec::new();
+    let head = source.bytes(0, PEEK, &mut buffer)?;
+    let what = match by_signature(head).filter(|_| !is_raw) {
+        None | Some(Format::Npy) => other_file(head, is_raw).map(|(what, _)| what.to_owned()),
+        Some(format) => Some(format!("a .{} file", format.extension())),
+    };
+    let hint = "give numbers alone, as .npy, text, .label or a .bin of integers";
+    what.map_or(Ok(()), |what| Err(Error::input(format_args!("is {what}"), hint)))
+}
+
+/// What a file of [`OTHERS`] is, and what to do about it.
+fn other_file(head: &[u8], is_raw: bool) -> Option<(&'static str, &'static str)> {
+    // The first number of a raw file can match a short signature by chance.
+    let matches = |signature: &[u8]| head.starts_with(signature) && !(is_raw && signature.len() < 6);
+    OTHERS.iter().find(|(signature, ..)| matches(signature)).map(|&(_, what, hint)| (what, hint))
 }
 
 fn has_only_vertices(obj: &Source) -> Result<bool> {
@@ -81,9 +105,7 @@ fn judge(head: &[u8], named: Option<Format>) -> Result<Format> {
     if let Some(format) = by_signature(head) {
         return Ok(format);
     }
-    // The first float of a raw file can match a short signature by chance.
-    let matches = |signature: &[u8]| head.starts_with(signature) && !(is_raw && signature.len() < 6);
-    if let Some((_, what, hint)) = OTHERS.iter().find(|(signature, ..)| matches(signature)) {
+    if let Some((what, hint)) = other_file(head, is_raw) {
         return Err(Error::input(format_args!("is {what}"), hint));
     }
     if head.starts_with(b"<?xml") && memchr::memmem::find(head, b"<VTKFile").is_some() {

@@ -10,6 +10,7 @@ mod decode;
 pub mod depth;
 mod detect;
 mod format;
+mod labels;
 mod las;
 mod limits;
 mod loss;
@@ -37,6 +38,7 @@ pub use boxes::{BOX_EXTENSIONS, BoxFile, BoxReadOptions, read_boxes, read_boxes_
 pub use calibration::Calibration;
 pub use codec::is_inside_codec;
 pub use format::{Format, is_named_copc, split_name};
+pub use labels::{LABEL_EXTENSIONS, LabelOptions, Labels, PACKED_LABELS, read_labels, read_labels_from, write_labels};
 pub use las::coordinate_system;
 pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOptions};
 pub use pose::{parse_pose, read_pose, read_poses};

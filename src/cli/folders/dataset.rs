@@ -79,6 +79,21 @@ impl Dataset {
         Ok(Self { roots, inputs, passed_over })
     }
 
+    /// Where clouds share one of the folders among `arguments` with second files of `kind`, as `a.bin` does with
+    /// `a.txt`, those are not more clouds.
+    pub fn drop_second_files(&mut self, arguments: &[PathBuf], folder: &Path, kind: Kind) {
+        if !arguments.iter().any(|argument| argument.is_dir() && FileId::of(argument) == FileId::of(folder)) {
+            return;
+        }
+        // A `.bin` may be a cloud or its labels, so it goes only if that leaves a cloud.
+        for kind in [kind, Kind::Boxes] {
+            let is_second = |input: &Input| kind.fits_name(Path::new(&*input.name));
+            if !self.inputs.iter().all(is_second) {
+                return self.inputs.retain(|input| !is_second(input));
+            }
+        }
+    }
+
     /// Where `input` is.
     pub fn path(&self, input: &Input) -> PathBuf {
         self.roots[input.root as usize].locate(&input.name)

@@ -7,6 +7,8 @@ use std::path::Path;
 use crate::io::{self, Format};
 
 const TEXT_EXTENSIONS: [&str; 3] = ["csv", "txt", "tsv"];
+/// Beside NPY and text: bare integers, SemanticKITTI, and the text of Semantic3D and ShapeNetPart.
+const LABEL_EXTENSIONS: [&str; 4] = ["bin", "label", "labels", "seg"];
 const SNIFFED_BYTES: u64 = 4096;
 /// A header is looked for among this many lines, because titles may come before it.
 const HEADER_LINES: usize = 8;
@@ -19,6 +21,8 @@ pub enum Kind {
     Boxes,
     /// A calibration or a pose.
     Camera,
+    /// A value or a row for each point of a cloud.
+    Labels,
 }
 
 impl Kind {
@@ -28,6 +32,7 @@ impl Kind {
             Self::Mesh => "mesh",
             Self::Boxes => "box",
             Self::Camera => "camera",
+            Self::Labels => "label",
         }
     }
 
@@ -40,6 +45,7 @@ impl Kind {
             Self::Cloud => Format::from_path(path).is_some(),
             Self::Mesh => Format::of_mesh(path).is_some(),
             Self::Boxes | Self::Camera => is_npy || is_text(path),
+            Self::Labels => is_npy || is_text(path) || LABEL_EXTENSIONS.contains(&&*extension.to_ascii_lowercase()),
         }
     }
 
@@ -77,7 +83,7 @@ impl Kind {
             Self::Boxes => {
                 io::read_boxes_from(table, path, &Default::default()).is_ok_and(|read| read.boxes().is_empty())
             }
-            Self::Mesh | Self::Camera => false,
+            Self::Mesh | Self::Camera | Self::Labels => false,
         }
     }
 
@@ -95,7 +101,8 @@ impl Kind {
         // Prose has numbers too, but not alone between separators.
         let whole_cells =
             line.split(['\t', ',', ';', '|']).filter(|cell| is_number(cell.trim_matches([' ', '"']))).count();
-        let is_numeric = whole_cells >= 3 || (numbers >= 2 && numbers * 2 >= cells.len());
+        let fewest = if self == Self::Labels { 1 } else { 2 };
+        let is_numeric = whole_cells >= 3 || (numbers >= fewest && numbers * 2 >= cells.len());
         is_header || (is_numeric && !is_foreign)
     }
 }

@@ -29,8 +29,17 @@ impl Recipe {
     /// Drops the values that are these paths. A file counts by its stamp, however its path was spelled.
     pub fn leave_out_paths<'a>(&mut self, paths: impl Iterator<Item = &'a Path>) {
         for path in paths {
-            let spelled = self.options.values_mut().filter(|values| **values == [path.to_string_lossy()]);
-            spelled.for_each(|values| *values = vec!["PATH".into()]);
+            let path = path.to_string_lossy();
+            for (flag, values) in &mut self.options {
+                if *values == [&*path] {
+                    *values = vec!["PATH".into()];
+                }
+                for value in values.iter_mut().filter(|_| flag == "--with") {
+                    if let Some((name, _)) = value.split_once('=').filter(|&(_, spelled)| spelled == path) {
+                        *value = format!("{name}=PATH");
+                    }
+                }
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::io::split_name;
 pub struct PairedInputs {
     /// The path as it was given.
     pub argument: PathBuf,
-    kind: Kind,
+    pub kind: Kind,
     files: Dataset,
     is_folder: bool,
     /// Set if the argument is a pipe.
@@ -42,9 +42,15 @@ impl PairedInputs {
 
     /// The partner of the input called `name`, and where it is.
     pub fn of(&self, name: &str) -> Result<(&Input, PathBuf)> {
+        self.of_file(name, None)
+    }
+
+    /// Like [`PairedInputs::of`], for the input that is the file `id`. Labels may lie beside their cloud, as `a.label`
+    /// does beside `a.bin`, which is then not its own partner.
+    pub fn of_file(&self, name: &str, id: Option<FileId>) -> Result<(&Input, PathBuf)> {
         let inputs = &self.files.inputs;
         let stem = without_extension(name);
-        let candidates: Vec<_> = if !self.is_folder {
+        let mut candidates: Vec<_> = if !self.is_folder {
             inputs.iter().collect()
         } else {
             let prefix = format!("{stem}.");
@@ -52,6 +58,9 @@ impl PairedInputs {
             let similar = later.iter().take_while(|input| input.name.starts_with(&prefix));
             similar.filter(|input| without_extension(&input.name) == stem).collect()
         };
+        if self.kind == Kind::Labels && id.is_some() && candidates.len() > 1 {
+            candidates.retain(|candidate| candidate.id != id);
+        }
         let folder = self.argument.display();
         let partner = match candidates[..] {
             [only] => only,

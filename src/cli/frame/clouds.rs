@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::attached::{self, Attached};
+use super::spec::Spec;
 use super::task::{MORE_MEMORY, Task};
+use crate::cli::folders::Kind;
 use crate::cli::placement::footprint;
-use crate::cloud::{Cloud, Mesh, Positions, Scalar};
+use crate::cloud::{Cloud, Field, Mesh, Positions, Scalar};
 use crate::error::Result;
-use crate::io::{self, Columns, Decimal, Encoding, Format, Loaded, ReadOptions, WriteOptions, atomic, npy};
+use crate::io::{
+    self, Columns, Decimal, Encoding, Format, LabelOptions, Loaded, ReadOptions, WriteOptions, atomic, npy,
+};
 use crate::memory;
 
 const HEADING: &str = "Cloud files";
@@ -24,13 +29,52 @@ pub struct CloudInput {
     /// The decimal mark of a text file whose numbers could be read either way
     #[arg(long, value_name = "point|comma", help_heading = HEADING)]
     pub decimal: Option<Decimal>,
+
+    /// Give the input a field from a file with a row for each point (NPY, text, .label, or a .bin of integers), or
+    /// from a folder of them. Repeatable
+    #[arg(id = "with", long, value_name = "NAME=PATH", value_parser = Attached::parse, help_heading = HEADING)]
+    pub(super) attached: Vec<Attached>,
+}
+
+impl<'a> Spec<'a> {
+    /// The command reads its input through `clouds`, whose `--with` names more second files.
+    pub fn attaching(self, clouds: &'a CloudInput) -> Self {
+        clouds.attached.iter().fold(self, |spec, Attached { name, path }| {
+            spec.paired(Some(path), Kind::Labels).adding(Field::new(name, Vec::<u8>::new()))
+        })
+    }
 }
 
 impl CloudInput {
     /// Reads the task's input.
     pub fn read(&self, task: &mut Task) -> Result<Cloud> {
+        Ok(self.load_input(task)?.cloud)
+    }
+
+    /// Reads the task's input, and tells how.
+    pub fn load_input(&self, task: &mut Task) -> Result<Loaded> {
+        self.load_input_with(task, self.options())
+    }
+
+    fn load_input_with(&self, task: &mut Task, options: ReadOptions) -> Result<Loaded> {
         let path = task.input().to_owned();
-        Ok(self.load(task, &path)?.cloud)
+        let mut loaded = self.load_with(task, &path, options)?;
+        let fields = self.read_attached(task, loaded.cloud.len())?;
+        task.warn(attached::attach(&mut loaded.cloud, fields)?);
+        Ok(loaded)
+    }
+
+    /// The fields that `--with` gives an input of so many `rows`.
+    pub fn read_attached(&self, task: &mut Task, rows: usize) -> Result<Vec<Field>> {
+        let options = LabelOptions { rows: Some(rows), decimal: self.decimal };
+        let read = |path: &Path| match task.piped(path)? {
+            Some(bytes) => io::read_labels_from(bytes, path, &options),
+            None => io::read_labels(path, &options),
+        };
+        let find = |argument: &Path| Ok(task.paired_labels(argument));
+        let (fields, warnings) = attached::read_fields(&self.attached, task.input(), find, read)?;
+        task.warn(warnings);
+        Ok(fields)
     }
 
     /// Reads the task's second cloud for `argument`. Returns the positions of `first`, and that cloud with its own
@@ -50,8 +94,7 @@ impl CloudInput {
 
     /// Reads the task's input with its faces.
     pub fn read_mesh(&self, task: &mut Task) -> Result<Mesh> {
-        let path = task.input().to_owned();
-        let Loaded { cloud, faces, .. } = self.load_with(task, &path, ReadOptions { faces: true, ..self.options() })?;
+        let Loaded { cloud, faces, .. } = self.load_input_with(task, ReadOptions { faces: true, ..self.options() })?;
         Mesh::new(cloud, faces)
     }
 
@@ -60,7 +103,7 @@ impl CloudInput {
         ReadOptions { columns: self.columns.clone(), decimal: self.decimal, ..ReadOptions::default() }
     }
 
-    /// Reads any cloud, and tells how.
+    /// Reads any other cloud, and tells how.
     pub fn load(&self, task: &mut Task, path: &Path) -> Result<Loaded> {
         self.load_with(task, path, self.options())
     }
@@ -80,7 +123,7 @@ impl CloudInput {
     /// Tells `task` which of the flags had an effect on a file.
     pub(super) fn note_use(&self, task: &mut Task, loaded: &Loaded) {
         let format = loaded.format;
-        let is_text = format.is_text() || loaded.cloud.metadata.is_ascii;
+        let is_text = format.is_text() || loaded.cloud.metadata.is_ascii || !self.attached.is_empty();
         task.note_flag("--columns", loaded.reading.is_some(), || {
             format!("on a .{} file, which names its own", format.extension())
         });
@@ -102,7 +145,7 @@ pub struct CloudFiles {
     /// The type of x, y and z in the output, and of a whole NPY [default: the input's]
     #[arg(long, help_heading = HEADING, ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(["f32", "f64"]).map(|word| if word.ends_with("32") { Scalar::F32 } else { Scalar::F64 }))]
-    dtype: Option<Scalar>,
+    pub(super) dtype: Option<Scalar>,
 }
 
 impl CloudFiles {
@@ -130,8 +173,12 @@ impl CloudFiles {
 
     /// Writes an output that the command names itself.
     pub fn write_at(&self, task: &mut Task, path: PathBuf, cloud: &Cloud) -> Result<()> {
-        let is_encoded = matches!(Format::from_path(&path), Some(Format::Ply | Format::Pcd));
+        let format = Format::from_path(&path);
+        let is_encoded = matches!(format, Some(Format::Ply | Format::Pcd));
         task.note_flag("--encoding", is_encoded, || "without a PLY or PCD output".into());
+        if matches!(format, Some(Format::Bin | Format::PcdBin)) {
+            task.note_flag("--columns", true, String::new);
+        }
         let warnings = task.write_at(path, |path| self.save(path, cloud))?;
         task.warn(warnings);
         Ok(())

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::attached;
 use super::claims::Claims;
 use super::clouds::CloudInput;
 use super::console::counted;
@@ -14,7 +15,7 @@ use crate::cli::folders::stamp::FileId;
 use crate::cli::folders::{Dataset, Kind, PairedInputs, PassedOver};
 use crate::cloud::Cloud;
 use crate::error::{Error, Result};
-use crate::io;
+use crate::io::{self, LabelOptions, Loaded};
 
 /// Small files are read together, up to about this many rows, so that memory stays near the output's size.
 const ROWS_AT_ONCE: u64 = 1 << 20;
@@ -23,6 +24,8 @@ pub struct Joined {
     pub files: FileOptions,
     pub members: Vec<Member>,
     passed_over: Vec<(PassedOver, PathBuf)>,
+    /// The files of `--with`.
+    labels: Vec<PairedInputs>,
 }
 
 /// One of the clouds.
@@ -31,6 +34,7 @@ pub struct Member {
     pub name: String,
     pub path: PathBuf,
     rows: u64,
+    id: Option<FileId>,
 }
 
 impl Joined {
@@ -38,6 +42,7 @@ impl Joined {
     /// that is any of them.
     pub fn find<'a>(
         groups: impl Iterator<Item = &'a [PathBuf]>,
+        flags: &CloudInput,
         paired: &[PairedInputs],
         output: &Path,
     ) -> Result<Self> {
@@ -47,20 +52,40 @@ impl Joined {
                 "name one file for all inputs",
             ));
         }
-        let excluded: Vec<FileId> = paired.iter().flat_map(PairedInputs::ids).collect();
+        let labels = flags.attached.iter().map(|attached| PairedInputs::find(&attached.path, Kind::Labels, &[]));
+        let labels = labels.collect::<Result<Vec<_>>>()?;
+        let apart = labels.iter().filter_map(|labels| FileId::of(&labels.argument));
+        let excluded: Vec<FileId> = paired.iter().flat_map(PairedInputs::ids).chain(apart).collect();
         let (mut members, mut passed_over, mut ids) = (Vec::new(), Vec::new(), Vec::new());
         for arguments in groups {
-            let dataset = Dataset::find(arguments, Kind::Cloud, &excluded)?;
+            let mut dataset = Dataset::find(arguments, Kind::Cloud, &excluded)?;
+            labels.iter().for_each(|labels| dataset.drop_second_files(arguments, &labels.argument, Kind::Labels));
             ids.extend(dataset.inputs.iter().filter_map(|input| input.id));
             members.extend(dataset.inputs.iter().map(|input| Member {
                 name: input.name.to_string(),
                 path: dataset.path(input),
                 rows: input.rows.into(),
+                id: input.id,
             }));
             passed_over.extend(dataset.passed_over);
         }
+        ids.extend(labels.iter().flat_map(PairedInputs::ids));
         Claims::new(ids.into_iter(), paired, Vec::new()).require_not_input(output)?;
-        Ok(Self { files: FileOptions::only(Some(output.to_owned())), members, passed_over })
+        Ok(Self { files: FileOptions::only(Some(output.to_owned())), members, passed_over, labels })
+    }
+
+    /// Reads one cloud with the fields of `--with`.
+    fn load(&self, member: &Member, flags: &CloudInput) -> Result<Loaded> {
+        let mut loaded = io::read_cloud(&member.path, &flags.options())?;
+        let options = LabelOptions { rows: Some(loaded.cloud.len()), decimal: flags.decimal };
+        let find = |argument: &Path| match self.labels.iter().find(|labels| labels.argument == argument) {
+            Some(labels) => Ok(labels.of_file(&member.name, member.id)?.1),
+            None => Ok(argument.to_owned()),
+        };
+        let read = |path: &Path| io::read_labels(path, &options);
+        let (fields, warnings) = attached::read_fields(&flags.attached, &member.path, find, read)?;
+        loaded.warnings.extend(warnings.into_iter().chain(attached::attach(&mut loaded.cloud, fields)?));
+        Ok(loaded)
     }
 
     /// Hands each cloud to `take` in order, with its position. `take` returns warnings about it.
@@ -72,7 +97,7 @@ impl Joined {
     ) -> Result<()> {
         let mut said = Repeats::default();
         said.add_passed_over(&self.passed_over, Kind::Cloud);
-        let (options, gauge, mut done) = (flags.options(), task.gauge(), 0);
+        let (gauge, mut done) = (task.gauge(), 0);
         while done < self.members.len() {
             let mut rows = 0;
             let is_room = |member: &&Member| {
@@ -80,7 +105,7 @@ impl Joined {
                 rows <= ROWS_AT_ONCE
             };
             let wave = &self.members[done..][..self.members[done..].iter().take_while(is_room).count().max(1)];
-            let loaded: Vec<_> = wave.par_iter().map(|member| io::read_cloud(&member.path, &options)).collect();
+            let loaded: Vec<_> = wave.par_iter().map(|member| self.load(member, flags)).collect();
             for (Member { path, .. }, loaded) in wave.iter().zip(loaded) {
                 let loaded = loaded?;
                 flags.note_use(task, &loaded);

@@ -14,15 +14,17 @@
 //!
 //! A command that makes one output of many inputs is a single task, which reads them through `joined`.
 //!
-//! The rest are flags that commands flatten into their own (`options`, `clouds`, `boxes`, `normalize`, `preview`, `parse`), and the
-//! process's ends (`console`, `progress`, `exit`).
+//! The rest are flags that commands flatten into their own (`options`, `clouds`, `attached`, `fields`, `boxes`,
+//! `normalize`, `preview`, `parse`), and the process's ends (`console`, `progress`, `exit`).
 
+mod attached;
 mod boxes;
 mod claims;
 mod clouds;
 mod command;
 pub mod console;
 mod exit;
+mod fields;
 mod hints;
 mod idle;
 mod joined;
@@ -40,10 +42,12 @@ mod tally;
 mod task;
 mod warnings;
 
+pub use attached::attach;
 pub use boxes::{BoxColumns, BoxInput, POINTS_PER_BOX, read_boxes, read_calibration};
 pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use command::FileCommand;
 pub use exit::{Exit, handle_signals, wait_if_ending};
+pub use fields::KeptFields;
 pub use hints::explain;
 pub use joined::Joined;
 pub use normalize::Normalize;

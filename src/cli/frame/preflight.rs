@@ -38,7 +38,9 @@ impl<'a> Preflight<'a> {
             let mut dataset = Dataset::find(spec.inputs, spec.kind, &excluded)?;
             let paired = spec.paired.iter().map(|&(path, kind)| PairedInputs::find(path, kind, output.as_slice()));
             let paired = paired.collect::<Result<Vec<_>>>()?;
-            drop_labels(spec, &mut dataset);
+            for &(path, kind) in spec.paired.iter().filter(|(_, kind)| *kind != spec.kind) {
+                dataset.drop_second_files(spec.inputs, path, kind);
+            }
             // Another shard may have made the output folder, and filled it, while the inputs were searched.
             if output_id() == output {
                 return Ok(Self { spec, folder, dataset, paired });
@@ -111,18 +113,6 @@ fn source_name(inputs: &[PathBuf]) -> Option<std::ffi::OsString> {
         _ => {
             let parent = inputs[0].parent().filter(|&parent| inputs.iter().all(|path| path.parent() == Some(parent)));
             parent.filter(|parent| !parent.as_os_str().is_empty()).and_then(folder_name)
-        }
-    }
-}
-
-/// Where clouds and their boxes share a folder, as `a.bin` and `a.txt`, the text files are not more clouds.
-fn drop_labels(spec: &Spec, dataset: &mut Dataset) {
-    let is_input_folder =
-        |path| spec.inputs.iter().any(|input| input.is_dir() && FileId::of(input) == FileId::of(path));
-    for &(path, kind) in &spec.paired {
-        let is_label = |input: &Input| kind.fits_name(Path::new(&*input.name));
-        if kind != spec.kind && is_input_folder(path) && !dataset.inputs.iter().all(is_label) {
-            dataset.inputs.retain(|input| !is_label(input));
         }
     }
 }

@@ -9,7 +9,7 @@ use super::options::FileOptions;
 use crate::cli::folders::{Input, Kind, PairedInputs, path_of_name};
 use crate::cloud::Field;
 use crate::error::{Error, Result};
-use crate::io::{Format, is_named_copc, split_name};
+use crate::io::{Format, PACKED_LABELS, is_named_copc, split_name};
 
 static CLOUD_EXTENSIONS: LazyLock<Vec<&str>> =
     LazyLock::new(|| Format::ALL.iter().map(|one| one.extension()).collect());
@@ -57,7 +57,8 @@ pub struct Spec<'a> {
     pub(super) bytes_per_point: [u64; 2],
     is_one_task: bool,
     output: Output,
-    added: Option<Field>,
+    pub(super) writes_labels: bool,
+    added: Vec<Field>,
 }
 
 impl<'a> Spec<'a> {
@@ -79,7 +80,8 @@ impl<'a> Spec<'a> {
             bytes_per_point: [0; 2],
             is_one_task: false,
             output,
-            added: None,
+            writes_labels: false,
+            added: Vec::new(),
         }
     }
 
@@ -101,6 +103,8 @@ impl<'a> Spec<'a> {
     /// The command reads a second file, if one is given. A folder is paired with the inputs.
     pub fn paired(mut self, argument: Option<&'a Path>, kind: Kind) -> Self {
         self.paired.extend(argument.map(|path| (path, kind)));
+        // The first is the one that a command's cost and format depend on.
+        self.paired.sort_by_key(|&(_, kind)| kind == Kind::Labels);
         self
     }
 
@@ -128,8 +132,9 @@ impl<'a> Spec<'a> {
     }
 
     /// The command adds a field like this one, so PLY stands in for a format that cannot hold it.
-    pub fn adding(self, field: Field) -> Self {
-        Self { added: Some(field), ..self }
+    pub fn adding(mut self, field: Field) -> Self {
+        self.added.push(field);
+        self
     }
 
     /// The command has no work for a GPU, and so needs none whatever `--device` says.
@@ -186,10 +191,12 @@ impl<'a> Spec<'a> {
         let path = path_of_name(&input.name);
         let ((stem, own), format) = (split_name(&path), Format::from_path(&path));
         let second_format = || Format::from_path(&paired.first()?.of(&input.name).ok()?.1);
-        let can_hold = |format: Format| self.added.as_ref().is_none_or(|field| format.can_hold(field));
+        let can_hold = |format: Format| self.added.iter().all(|field| format.can_hold(field));
         let keeps_own = match self.output {
             Output::Cloud => format.is_some_and(can_hold),
-            Output::Merged => format.is_some_and(|own| !own.has_fixed_columns() || second_format() == format),
+            Output::Merged => {
+                format.is_some_and(|own| can_hold(own) && (!own.has_fixed_columns() || second_format() == format))
+            }
             Output::LikeInput(_) => self.allows(own),
             Output::OneOf(_) => false,
         };
@@ -217,7 +224,8 @@ impl<'a> Spec<'a> {
     }
 
     fn allows(&self, extension: &str) -> bool {
-        self.extensions().iter().any(|known| known.eq_ignore_ascii_case(extension))
+        let mut known = self.extensions().iter().chain(self.writes_labels.then_some(&PACKED_LABELS));
+        known.any(|known| known.eq_ignore_ascii_case(extension))
     }
 
     fn extensions(&self) -> &'static [&'static str] {

@@ -11,7 +11,7 @@ use super::hints::{explain, with_flags};
 use super::idle::IdleFlags;
 use super::progress::Progress;
 use super::spec::{Spec, beside};
-use crate::cli::folders::{BYTES_PER_ROW, Input, PairedInputs, Record, Status, milliseconds, stamp};
+use crate::cli::folders::{BYTES_PER_ROW, Input, Kind, PairedInputs, Record, Status, milliseconds, stamp};
 use crate::cli::placement::{Chooser, Cost, footprint};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
@@ -74,7 +74,7 @@ impl<'a> Task<'a> {
             summary: String::new(),
         };
         for paired in shared.paired {
-            match paired.of(&input.name) {
+            match paired.of_file(&input.name, input.id) {
                 Ok((partner, path)) => {
                     task.seconds.push(path);
                     task.rows.push(partner.rows);
@@ -98,8 +98,16 @@ impl<'a> Task<'a> {
 
     /// This input's second file, for an `argument` that was given to [`Spec::paired`] and may be a folder.
     pub fn paired(&self, argument: &Path) -> PathBuf {
-        let index = self.shared.paired.iter().position(|paired| paired.argument == argument);
-        index.map_or(argument, |index| &self.seconds[index]).to_owned()
+        self.second(|paired| paired.argument == argument).unwrap_or(argument).to_owned()
+    }
+
+    /// Like [`Task::paired`], for `--with`, whose folder may hold second files of another kind too.
+    pub(super) fn paired_labels(&self, argument: &Path) -> PathBuf {
+        self.second(|paired| paired.argument == argument && paired.kind == Kind::Labels).unwrap_or(argument).to_owned()
+    }
+
+    fn second(&self, is_it: impl Fn(&PairedInputs) -> bool) -> Option<&Path> {
+        self.shared.paired.iter().position(is_it).map(|index| &*self.seconds[index])
     }
 
     /// What the pipe at `path` held, if that is a second file. A pipe can be read only once, so it is kept for every input.

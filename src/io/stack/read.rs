@@ -18,11 +18,9 @@ use crate::io::source::Source;
 
 /// A stack that was read.
 pub struct Stacked {
-    /// The rows of all clouds.
+    /// The rows of all clouds, one cloud after the other.
     rows: Cloud,
     clouds: usize,
-    /// In Fortran's order the clouds take turns.
-    is_interleaved: bool,
     /// As the file has them, so not to be trusted as paths.
     pub names: Option<Vec<String>>,
     /// Whether it came from an NPZ.
@@ -98,8 +96,13 @@ impl Stacked {
         Reading::of_unnamed(&mut fields, columns, &mut warnings)?;
         let mut fields = reading::with_axes(fields, &mut warnings);
         make_unique(fields.iter_mut().map(|field| &mut field.name), &mut warnings);
-        let (rows, clouds) = (Cloud::new(fields)?, clouds as usize);
-        Ok(Self { rows, clouds, is_interleaved, names: None, is_archive: false, warnings })
+        let mut all = Cloud::new(fields)?;
+        // In Fortran's order the clouds take turns.
+        if is_interleaved {
+            let places = (0..clouds * rows).map(|place| (place % rows * clouds + place / rows) as u32);
+            all = all.select(&places.collect::<Vec<_>>())?;
+        }
+        Ok(Self { rows: all, clouds: clouds as usize, names: None, is_archive: false, warnings })
     }
 
     /// How many clouds there are, and how many points in each. Neither is zero.
@@ -109,9 +112,13 @@ impl Stacked {
 
     /// The cloud at `index`.
     pub fn cloud(&self, index: usize) -> Result<Cloud> {
-        let [clouds, rows] = self.shape();
-        let place = |row| if self.is_interleaved { row * clouds + index } else { index * rows + row };
-        self.rows.select(&(0..rows).map(|row| place(row) as u32).collect::<Vec<_>>())
+        let [_, rows] = self.shape();
+        self.rows.select(&(index * rows..(index + 1) * rows).map(|row| row as u32).collect::<Vec<_>>())
+    }
+
+    /// The rows of all clouds in turn, for adding fields.
+    pub(crate) fn rows_mut(&mut self) -> &mut Cloud {
+        &mut self.rows
     }
 }
 

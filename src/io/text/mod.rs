@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cloud;
+mod columns;
 mod declared;
 mod dialect;
 mod doubt;
@@ -13,6 +14,7 @@ mod table;
 mod write;
 
 pub(super) use cloud::{narrow, read_cloud, write_cloud};
+pub(super) use columns::read_columns;
 pub use declared::read_declared;
 pub use dialect::{Dialect, Separator, is_filler};
 pub use table::{Row, Table};
