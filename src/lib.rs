@@ -44,7 +44,7 @@ mod simd;
 mod spatial;
 mod words;
 
-pub use cloud::{Batch, Boxes, Cloud, Field, NO_ROW, Positions, Scalar, Values};
+pub use cloud::{Batch, Boxes, ClassNames, Cloud, Field, NO_ROW, Positions, Scalar, Values};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use geom::{Camera, OrientedBox, Point};

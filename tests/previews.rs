@@ -29,7 +29,7 @@ fn a_sample_is_beside_its_input_under_one_camera() {
         input.set_field(Field::new(name, channel.collect::<Vec<u8>>())).unwrap();
     }
     let sample = input.select(&[0, 700, 701, 900]).unwrap();
-    let image = Image::from(preview::beside("grid", &input, &sample, "sample").unwrap());
+    let image = Image::from(preview::beside(&"grid".into(), &input, &sample, "sample").unwrap());
     let half = image.size[0] / 2 + 1;
     let (left, right): (Vec<_>, Vec<_>) = shown(&image, mostly(0)).into_iter().partition(|pixel| pixel[0] < half);
     assert!(mean_column(&left).abs_diff(mean_column(&right) - half) <= 3);
@@ -42,7 +42,7 @@ fn groups_have_their_own_colors_and_white_centers() {
     let members = |first: u32| (0..5).flat_map(move |x| (0..5).map(move |y| first + 60 * x + y)).chain([NO_ROW]);
     let neighbors: Vec<u32> = members(628).chain(members(2728)).collect();
     let centers = [[12.0, 30.0, 0.0], [47.0, 30.0, 0.0]];
-    let image = Image::from(preview::groups("grid", &grid(), &centers, &neighbors).unwrap());
+    let image = Image::from(preview::groups(&"grid".into(), &grid(), &centers, &neighbors).unwrap());
     let blue = |[red, _, blue]: Rgb| blue > 100 && blue / 2 > red;
     let (first, second) = (mean_column(&shown(&image, blue)), mean_column(&shown(&image, mostly(0))));
     assert!(first + 300 < second);
@@ -58,7 +58,7 @@ fn a_label_keeps_its_color_from_source_to_result() {
         cloud
     };
     let source = labeled(grid().select(&[930, 2730]).unwrap());
-    let image = Image::from(preview::interpolated("grid", &source, &labeled(grid())).unwrap());
+    let image = Image::from(preview::interpolated(&"grid".into(), &source, &labeled(grid())).unwrap());
     let half = image.size[0] / 2 + 1;
     let (left, right): (Vec<_>, Vec<_>) = shown(&image, mostly(0)).into_iter().partition(|pixel| pixel[0] < half);
     let (dot, patch) = (mean_column(&left), mean_column(&right) - half);
@@ -66,18 +66,14 @@ fn a_label_keeps_its_color_from_source_to_result() {
 }
 
 #[test]
-fn the_heat_map_is_hot_where_the_distance_is_large() {
-    let distances: Vec<f32> = (0..3600).map(|row| if row >= 3000 { 0.5 } else { 0.0 }).collect();
-    let image = Image::from(preview::distances("grid", &grid(), &distances).unwrap());
-    assert!(mean_column(&shown(&image, |[red, green, _]| red > 180 && green > 180)) > 850);
-}
-
-#[test]
 fn a_crop_is_green_inside_its_box_or_outside_it() {
     let boxes = Boxes::new([[4.5, 29.5, 0.0, 10.0, 60.0, 2.0, 0.0]]).unwrap();
     let owners: Vec<u32> = (0..3600).map(|row| if row < 600 { 0 } else { NO_ROW }).collect();
     let [inside, outside] = [false, true].map(|outside| {
-        mean_column(&shown(&preview::crop("grid", &grid(), &boxes, &owners, outside).unwrap().into(), mostly(1)))
+        mean_column(&shown(
+            &preview::crop(&"grid".into(), &grid(), &boxes, &owners, outside).unwrap().into(),
+            mostly(1),
+        ))
     });
     assert!(inside < 450 && outside > 640, "{inside}, {outside}");
 }
@@ -85,9 +81,9 @@ fn a_crop_is_green_inside_its_box_or_outside_it() {
 #[test]
 fn boxes_are_colored_by_their_fate_and_their_overlap() {
     let boxes = Boxes::new([0.0, 10.0].map(|x| [500_000.0 + x, 5_400_000.0, 0.0, 4.0, 2.0, 1.0, 0.0])).unwrap();
-    let image = Image::from(preview::nms("boxes", &boxes, &[1]).unwrap());
+    let image = Image::from(preview::nms(&"boxes".into(), &boxes, &[1]).unwrap());
     assert!(mean_column(&shown(&image, mostly(0))) < 300 && mean_column(&shown(&image, mostly(1))) > 980);
-    let image = Image::from(preview::iou("boxes", &boxes, &Boxes::default(), &[1.0, 0.0]).unwrap());
+    let image = Image::from(preview::iou(&"boxes".into(), &boxes, &Boxes::default(), &[1.0, 0.0]).unwrap());
     let yellow = shown(&image, |[red, green, blue]| red > 200 && green > 200 && blue < 80);
     assert!(mean_column(&yellow) < 300 && mean_column(&shown(&image, mostly(2))) > 980);
 }
@@ -99,7 +95,7 @@ fn near_depths_are_red_and_far_ones_blue() {
     let camera = Camera::new([20, 1], [1.0, 1.0, 0.5, 0.5]).unwrap();
     let depths =
         project(&Device::Cpu, &Cloud::from_points(&points).unwrap(), &camera, &ProjectOptions::default()).unwrap();
-    let image = Image::from(preview::depth("line", &camera, &depths, None, None).unwrap());
+    let image = Image::from(preview::depth(&"line".into(), &camera, &depths, None, None, None).unwrap());
     assert!(mostly(0)(image.at([10, 70])) && mostly(2)(image.at([1270, 70])));
 }
 
@@ -109,15 +105,14 @@ fn empty_results_still_have_previews() {
     let camera = Camera::new([1, 900], [1.0; 4]).unwrap();
     let depths = project(&Device::Cpu, &nothing, &camera, &ProjectOptions::default()).unwrap();
     for picture in [
-        preview::plain("none", &nothing),
-        preview::beside("none", &nothing, &nothing, "voxel"),
-        preview::interpolated("none", &nothing, &nothing),
-        preview::groups("none", &nothing, &[], &[]),
-        preview::distances("none", &nothing, &[]),
-        preview::crop("none", &nothing, &no_boxes, &[], false),
-        preview::nms("none", &no_boxes, &[]),
-        preview::iou("none", &no_boxes, &no_boxes, &[]),
-        preview::depth("none", &camera, &depths, Some(&depths), Some(&no_boxes)),
+        preview::plain(&"none".into(), &nothing),
+        preview::beside(&"none".into(), &nothing, &nothing, "voxel"),
+        preview::interpolated(&"none".into(), &nothing, &nothing),
+        preview::groups(&"none".into(), &nothing, &[], &[]),
+        preview::crop(&"none".into(), &nothing, &no_boxes, &[], false),
+        preview::nms(&"none".into(), &no_boxes, &[]),
+        preview::iou(&"none".into(), &no_boxes, &no_boxes, &[]),
+        preview::depth(&"none".into(), &camera, &depths, Some(&depths), Some(&no_boxes), None),
     ] {
         let caption = Image::from(picture.unwrap()).extent(|pixel| pixel.iter().all(|&channel| channel > 180));
         assert!(caption[0][0] < 30 && caption[1][0] < 30);

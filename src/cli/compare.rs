@@ -95,14 +95,15 @@ impl FileCommand for Compare {
         compare::compare_batch(device, &Batch::pack(&predictions)?, &Batch::pack(&truths)?, &options)
     }
 
-    fn write(&self, task: &mut Task, Pair { mut cloud, truth, .. }: Pair, result: Comparison) -> Result<()> {
+    fn write(&self, task: &mut Task, Pair { mut cloud, prediction, truth }: Pair, result: Comparison) -> Result<()> {
         if task.output().is_some() {
             let has_own = cloud.fields().iter().any(|field| field.name() == DISTANCE);
             task.warn(has_own.then(|| format!("its own field {DISTANCE:?} is replaced")));
             cloud.set_field(Field::new(DISTANCE, result.distances.clone()))?;
         }
         self.clouds.write(task, &cloud)?;
-        self.preview.write(task, |name| preview::distances(name, &cloud, &result.distances))?;
+        self.preview
+            .write(task, |request| preview::distances(request, [&prediction, &truth], &result, self.threshold))?;
         let metrics = [
             ("chamfer_l1", result.chamfer_l1),
             ("chamfer_l2", result.chamfer_l2),

@@ -72,7 +72,7 @@ impl FileCommand for Convert {
 
     fn write(&self, task: &mut Task, cloud: Cloud, (): ()) -> Result<()> {
         let cloud = self.fields.write(task, &self.clouds, cloud)?;
-        self.preview.write(task, |name| preview::plain(name, &cloud))?;
+        self.preview.write(task, |request| preview::plain(request, &cloud))?;
         task.set("points", cloud.len());
         task.summarize(counted(cloud.len(), "point"));
         Ok(())

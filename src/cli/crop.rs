@@ -96,7 +96,7 @@ impl FileCommand for Crop {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("cropped");
         let spec = spec.attaching(&self.clouds.input);
         let spec = if self.outside { spec } else { spec.adding(Field::new(OWNER, Vec::<i32>::new())) };
-        let spec = spec.beside(self.indices, INDICES).preview(&self.preview);
+        let spec = spec.beside(self.indices, INDICES).preview_without_color_bar(&self.preview);
         let spec = spec.numbered(self.split).bytes_per_point(footprint::CROPPED, 0);
         Ok(spec.paired(Some(&self.boxes), Kind::Boxes).paired(self.calib.as_deref(), Kind::Camera))
     }
@@ -142,7 +142,7 @@ impl FileCommand for Crop {
         if self.indices {
             write_indices(task, &rows)?;
         }
-        let draw = |name: &str| preview::crop(name, &cloud, &boxes, &cropped.owners, self.outside);
+        let draw = |request: &_| preview::crop(request, &cloud, &boxes, &cropped.owners, self.outside);
         self.preview.write(task, draw)?;
 
         task.set("points", cloud.len());

@@ -168,7 +168,7 @@ impl FileCommand for Group {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(&["npz"])).suffix("groups");
         let spec = spec.attaching(&self.clouds);
         let spec = spec.bytes_per_point(footprint::INDEXED, footprint::QUERIES);
-        Ok(spec.paired(self.centers.as_deref(), Kind::Cloud).preview(&self.preview))
+        Ok(spec.paired(self.centers.as_deref(), Kind::Cloud).preview_without_color_bar(&self.preview))
     }
 
     fn guess(&self, rows: usize, centers: usize) -> Cost {
@@ -212,8 +212,9 @@ impl FileCommand for Group {
 
     fn write(&self, task: &mut Task, scene: Scene, groups: Groups) -> Result<()> {
         task.write(|path| npz::write(path, |zip| self.save(zip, &scene, &groups)))?;
-        self.preview
-            .write(task, |name| preview::groups(name, &scene.cloud, &scene.centers(&groups), &groups.neighbors))?;
+        self.preview.write(task, |request| {
+            preview::groups(request, &scene.cloud, &scene.centers(&groups), &groups.neighbors)
+        })?;
         let short = groups.counts.iter().filter(|&&found| (found as usize) < self.k).count();
         task.set("points", scene.cloud.len());
         task.set("groups", groups.counts.len());

@@ -96,7 +96,7 @@ impl FileCommand for Interpolate {
 
     fn write(&self, task: &mut Task, (source, _): Self::Data, result: Cloud) -> Result<()> {
         let result = self.fields.write(task, &self.clouds, result)?;
-        self.preview.write(task, |name| preview::interpolated(name, &source, &result))?;
+        self.preview.write(task, |request| preview::interpolated(request, &source, &result))?;
         let fields: Vec<_> = source.attributes().map(Field::name).filter(|name| result.field(name).is_some()).collect();
         let carried =
             if (1..=6).contains(&fields.len()) { plain(&fields.join(", ")) } else { counted(fields.len(), "field") };

@@ -133,7 +133,7 @@ impl FileCommand for Iou {
             Some(_) => task.write(|path| atomic::write(path, |out| write(out)))?,
             None => console::stream(write)?,
         }
-        self.preview.write(task, |name| preview::iou(name, &a, &b, &drawn))?;
+        self.preview.write(task, |request| preview::iou(request, &a, &b, &drawn))?;
 
         task.set("boxes", a.len());
         task.set("other_boxes", b.len());

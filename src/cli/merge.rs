@@ -145,6 +145,9 @@ impl FileCommand for Merging<'_> {
         task.set("points", whole.len());
         task.summarize(format!("{} from {}", counted(whole.len(), "point"), counted(sizes.len(), "cloud")));
         let name = self.flags.output.file_name().unwrap_or_default().to_string_lossy();
-        preview.write(task, |_| whole.set_field(sources()).and_then(|()| preview::colored_by(&name, &whole, SOURCE)))
+        preview.write(task, |_| {
+            whole.set_field(sources())?;
+            preview::colored_by(&preview.view.request(&name), &whole, SOURCE)
+        })
     }
 }

@@ -116,7 +116,7 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
         Command::Iou(command) => frame::run(command, globals, recipe),
         Command::Nms(command) => frame::run(command, globals, recipe),
         Command::Crop(command) => frame::run(command, globals, recipe),
-        Command::Render(command) => frame::run(command, globals, recipe),
+        Command::Render(command) => command.run(globals, recipe),
         Command::Project(command) => frame::run(command, globals, recipe),
         Command::Merge(command) => command.run(globals),
         Command::Stack(command) => command.run(globals),

@@ -82,7 +82,10 @@ impl FileCommand for Nms {
     fn spec(&self) -> Result<Spec<'_>> {
         self.options().validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Boxes, Output::LikeInput(BOX_EXTENSIONS)).suffix("kept");
-        Ok(spec.beside(self.indices, INDICES).preview(&self.preview).paired(self.boxes.calib.as_deref(), Kind::Camera))
+        Ok(spec
+            .beside(self.indices, INDICES)
+            .preview_without_color_bar(&self.preview)
+            .paired(self.boxes.calib.as_deref(), Kind::Camera))
     }
 
     fn guess(&self, rows: usize, _: usize) -> Cost {
@@ -109,7 +112,7 @@ impl FileCommand for Nms {
         if self.indices {
             write_indices(task, &kept)?;
         }
-        self.preview.write(task, |name| preview::nms(name, file.boxes(), &kept))?;
+        self.preview.write(task, |request| preview::nms(request, file.boxes(), &kept))?;
         task.set("boxes", file.boxes().len());
         task.set("kept", kept.len());
         task.summarize(format!("kept {} of {}", count(kept.len()), counted(file.boxes().len(), "box")));

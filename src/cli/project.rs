@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
+use image::RgbImage;
 
 use super::frame::console::{count, counted};
 use super::frame::{
-    BoxColumns, CloudInput, FileCommand, FileOptions, Kind, Output, Spec, Task, parse, read_boxes, read_calibration,
+    BoxColumns, CameraFlags, CloudInput, FileCommand, FileOptions, Kind, Output, Preview, Spec, Task, read_boxes,
 };
 use super::placement::{Cost, estimate};
 use crate::cloud::{Boxes, Cloud, non_finite_warning};
@@ -18,39 +19,28 @@ use crate::ops::project::{self, DepthImage, ProjectOptions, Visibility};
 use crate::render::preview;
 
 const PREVIEW: &str = "preview.png";
+/// Stands in for the size of a photo that is not read yet.
+const USUAL_PHOTO: [u32; 2] = [1600, 900];
 
 /// Make a camera's depth image of a cloud, as a 16-bit PNG or as NPY
 #[derive(Args)]
-#[command(group = ArgGroup::new("lens").required(true).args(["calib", "intrinsics"]), after_help = "\
+#[command(group = ArgGroup::new("lens").required(true).args(["calib", "intrinsics"]))]
+#[command(group = ArgGroup::new("extent").required(true).multiple(true).args(["size", "image"]))]
+#[command(mut_arg("preview", |flag| flag.help("Also draw the depths in color, over any --image, to <output stem>.preview.png")))]
+#[command(mut_args(|flag| {
+    let is_idle = ["view", "azimuth", "elevation", "up"].contains(&flag.get_id().as_str());
+    flag.hide(is_idle)
+}))]
+#[command(after_help = "\
 Examples:
   pcproc project sweep.bin --calib calib.txt --size 1242x375 --preview
+  pcproc project sweep.bin --calib calib.txt --image photo.png --boxes label.txt --preview
   pcproc project map.ply --intrinsics 720,720,640,192 --pose pose.txt --size 1280x384 --visibility -o depth.npy
   pcproc project velodyne/ --calib calib/ --size 1242x375 -o depth/")]
 pub struct Project {
     /// Cloud files, or folders of them
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
-
-    /// The image's width and height in pixels
-    #[arg(long, value_name = "WxH", value_parser = parse::size)]
-    size: [u32; 2],
-
-    /// A KITTI calibration file
-    #[arg(long, value_name = "FILE")]
-    calib: Option<PathBuf>,
-
-    /// Which of its cameras: 0 to 3
-    #[arg(long, value_name = "N", default_value_t = 2, conflicts_with = "intrinsics")]
-    #[arg(value_parser = clap::value_parser!(u8).range(..=3))]
-    camera: u8,
-
-    /// The focal lengths and the principal point, in pixels
-    #[arg(long, value_name = "FX,FY,CX,CY", allow_hyphen_values = true, value_parser = parse::numbers::<4>)]
-    intrinsics: Option<[f64; 4]>,
-
-    /// The 4x4 matrix from cloud to camera, which looks along +z with y down [default: the identity]
-    #[arg(long, value_name = "FILE", conflicts_with = "calib")]
-    pose: Option<PathBuf>,
 
     /// Leave out points at this depth or beyond
     #[arg(long, value_name = "DEPTH", default_value_t = ProjectOptions::default().max_depth)]
@@ -68,13 +58,15 @@ pub struct Project {
     #[arg(long, value_name = "SUM", default_value_t = Visibility::default().threshold, requires = "visibility")]
     occlusion_threshold: f32,
 
-    /// Also draw the depths in color, to <output stem>.preview.png
-    #[arg(long)]
-    preview: bool,
+    #[command(flatten)]
+    preview: Preview,
 
     /// Boxes to draw over the preview
     #[arg(long, value_name = "FILE", requires = "preview")]
     boxes: Option<PathBuf>,
+
+    #[command(flatten)]
+    camera: CameraFlags,
 
     #[command(flatten)]
     box_columns: BoxColumns,
@@ -89,6 +81,7 @@ pub struct Project {
 pub struct Frame {
     cloud: Cloud,
     camera: Camera,
+    photo: Option<RgbImage>,
     boxes: Option<Boxes>,
 }
 
@@ -103,17 +96,6 @@ impl Project {
         let visibility = Visibility { radius: self.occlusion_radius, threshold: self.occlusion_threshold };
         ProjectOptions { max_depth: self.max_depth, visibility: self.visibility.then_some(visibility) }
     }
-
-    fn read_camera(&self, task: &mut Task) -> Result<Camera> {
-        if let Some(calib) = &self.calib {
-            task.note_flag("--calib", true, String::new);
-            return read_calibration(task, calib)?.camera(self.camera.into(), self.size);
-        }
-        let camera = Camera::new(self.size, self.intrinsics.unwrap_or_default())?;
-        let Some(path) = self.pose.as_ref().map(|pose| task.paired(pose)) else { return Ok(camera) };
-        let pose = task.piped(&path)?.map_or_else(|| io::read_pose(&path), |bytes| io::parse_pose(bytes, &path))?;
-        camera.with_pose(pose).map_err(|error| error.in_file(&path))
-    }
 }
 
 impl FileCommand for Project {
@@ -122,40 +104,44 @@ impl FileCommand for Project {
 
     fn spec(&self) -> Result<Spec<'_>> {
         self.options().validate()?;
-        self.intrinsics.map(|intrinsics| Camera::new(self.size, intrinsics)).transpose()?;
+        self.camera.validate()?;
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(io::depth::EXTENSIONS));
-        let spec = spec.attaching(&self.clouds);
-        let spec = spec.paired(self.calib.as_deref().or(self.pose.as_deref()), Kind::Camera);
-        Ok(spec.paired(self.boxes.as_deref(), Kind::Boxes).suffix("depth").beside(self.preview, PREVIEW))
+        let spec = spec.attaching(&self.clouds).camera(&self.camera).paired(self.boxes.as_deref(), Kind::Boxes);
+        let spec = spec.fixed_view("on a picture through the camera").viewed(&self.preview);
+        Ok(spec.suffix("depth").beside(self.preview.wanted, PREVIEW))
     }
 
     fn guess(&self, rows: usize, _: usize) -> Cost {
-        estimate::project(rows, self.size, &self.options())
+        estimate::project(rows, self.camera.size.unwrap_or(USUAL_PHOTO), &self.options())
     }
 
     fn read(&self, task: &mut Task) -> Result<Frame> {
-        let camera = self.read_camera(task)?;
-        let read = |boxes| read_boxes(task, Some(boxes), self.calib.as_deref(), self.clouds.decimal, &self.box_columns);
+        let (camera, photo) = self.camera.read(task)?;
+        let photo = photo.filter(|_| self.preview.wanted).map(|photo| photo.decode()).transpose()?;
+        let calib = self.camera.calib.as_deref();
+        let read = |boxes| read_boxes(task, Some(boxes), calib, self.clouds.decimal, &self.box_columns);
         let boxes = self.boxes.as_deref().map(read).transpose()?.map(BoxFile::into_boxes);
-        Ok(Frame { camera, boxes, cloud: self.clouds.read(task)? })
+        Ok(Frame { camera, photo, boxes, cloud: self.clouds.read(task)? })
     }
 
     fn cost(&self, frame: &Frame) -> Cost {
-        self.guess(frame.cloud.len(), 0)
+        estimate::project(frame.cloud.len(), frame.camera.size(), &self.options())
     }
 
     fn compute(&self, device: &Device, Frame { cloud, camera, .. }: &Frame) -> Result<Images> {
         let image = |options| project::project(device, cloud, camera, &options);
         let unfiltered =
-            (self.preview && self.visibility).then(|| ProjectOptions { visibility: None, ..self.options() });
+            (self.preview.wanted && self.visibility).then(|| ProjectOptions { visibility: None, ..self.options() });
         Ok(Images { depths: image(self.options())?, unfiltered: unfiltered.map(image).transpose()? })
     }
 
-    fn write(&self, task: &mut Task, Frame { cloud, camera, boxes }: Frame, images: Images) -> Result<()> {
+    fn write(&self, task: &mut Task, Frame { cloud, camera, photo, boxes }: Frame, images: Images) -> Result<()> {
         let Images { depths, unfiltered } = images;
         task.write(|path| depths.save(path))?;
-        if self.preview {
-            let picture = preview::depth(&task.name(), &camera, &depths, unfiltered.as_ref(), boxes.as_ref())?;
+        if self.preview.wanted {
+            let request = self.preview.view.request(&task.name());
+            let picture =
+                preview::depth(&request, &camera, &depths, unfiltered.as_ref(), boxes.as_ref(), photo.as_ref())?;
             task.write_beside(PREVIEW, |path| picture.save(path))?;
         }
         let filled = depths.filled();

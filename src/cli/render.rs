@@ -1,66 +1,76 @@
 //! `pcproc render`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::builder::ArgPredicate;
+use clap::{ArgGroup, Args, ValueEnum};
 
+use super::folders::{Dataset, Recipe};
 use super::frame::console::counted;
-use super::frame::{BoxColumns, CloudInput, FileCommand, FileOptions, Kind, Output, Spec, Task, parse, read_boxes};
+use super::frame::{
+    self, BoxColumns, CloudInput, Exit, FileCommand, FileOptions, Globals, Kind, Output, Spec, Task, ViewFlags, parse,
+    read_boxes,
+};
 use super::placement::{Cost, estimate, footprint};
-use crate::cloud::{Boxes, Cloud, non_finite_warning};
+use crate::cloud::{Boxes, ClassNames, Cloud, non_finite_warning};
 use crate::device::Device;
-use crate::error::Result;
-use crate::io::BoxFile;
-use crate::render::{self, Coloring, Picture, RenderOptions, Up, View};
+use crate::error::{Error, Result};
+use crate::io::{self, BoxFile};
+use crate::ops::iou::foreign_labels_warning;
+use crate::render::{self, Coloring, Picture, RenderOptions};
+
+const MAX_PANELS: usize = 24;
+const BOXES: &str = "Boxes";
 
 /// Draw a cloud, and its boxes, as a PNG picture. It needs no display
 #[derive(Args)]
+#[command(group = ArgGroup::new("any_boxes").multiple(true).args(["boxes", "truth"]))]
+#[command(mut_arg("view", |flag| flag.default_value("iso")))]
 #[command(after_help = "\
 Examples:
   pcproc render room.ply                    # to room.png
   pcproc render room.ply --color label --view top
   pcproc render sweep.bin --boxes label.txt --calib calib.txt
+  pcproc render sweep.bin --boxes found.csv --truth truth.csv --min-score 0.3 --view top
+  pcproc render partial.npy predicted.npy truth.npy --panels --color '#4477aa' -o figure.png
   pcproc render shapes/ --up y --size 400x300 -o pictures/")]
 pub struct Render {
     /// Cloud files, or folders of them
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
 
-    /// The picture's width and height in pixels
+    /// Draw the inputs side by side, with one camera and one color scale. Several folders are paired by name
+    #[arg(long)]
+    panels: bool,
+
+    /// The picture's width and height in pixels. With --panels the default is 720x640 for each
     #[arg(long, value_name = "WxH", default_value = "1280x960", value_parser = parse::size)]
-    size: [u32; 2],
-
-    /// Where the camera stands. Only iso is in perspective
-    #[arg(long, default_value = "iso", conflicts_with_all = ["azimuth", "elevation"])]
-    view: NamedView,
-
-    /// The camera's direction, counterclockwise from +x [default: -60]
-    #[arg(long, value_name = "DEGREES", value_parser = parse::finite)]
-    azimuth: Option<f64>,
-
-    /// The camera's height above the horizon [default: 32]
-    #[arg(long, value_name = "DEGREES", value_parser = parse::finite)]
-    elevation: Option<f64>,
-
-    /// The axis that points up: x, y, z, -x, -y or -z [default: z, unless the cloud plainly has another]
-    #[arg(long, value_name = "AXIS", allow_hyphen_values = true, value_parser = up)]
-    up: Option<Up>,
+    #[arg(default_value_if("panels", ArgPredicate::Equals("true".into()), None))]
+    size: Option<[u32; 2]>,
 
     /// Draw this many times larger; below 1, show more around the bulk
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
     zoom: f64,
 
-    /// What the colors show. auto is rgb if the cloud has colors, else height
-    #[arg(long, value_name = "auto|rgb|height|FIELD", default_value = "auto")]
-    color: String,
+    /// The place to put in the middle of the picture
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse::numbers::<3>)]
+    center: Option<[f64; 3]>,
+
+    /// What the colors show, or one color. auto is rgb if the cloud has colors, else height
+    #[arg(long, value_name = "auto|rgb|height|FIELD|#RRGGBB", default_value = "auto", value_parser = coloring)]
+    color: Coloring,
+
+    /// Names for the legend: one on each line for the values from 0, or lines such as "40 road"
+    #[arg(long, value_name = "FILE")]
+    class_names: Option<PathBuf>,
 
     /// The diameter of a point [default: from the spacing of the points]
     #[arg(long, value_name = "PIXELS")]
     point_size: Option<f32>,
 
-    /// black, white, gray, #RRGGBB or R,G,B [default: a gray that sets off the points]
-    #[arg(long, value_name = "COLOR", value_parser = color)]
-    background: Option<[u8; 3]>,
+    /// black, white, gray, transparent, #RRGGBB or R,G,B [default: a gray that sets off the points]
+    #[arg(long, value_name = "COLOR", value_parser = background)]
+    background: Option<Background>,
 
     /// Remove the ceiling and the near walls. auto does so for a room
     #[arg(long, default_value = "auto")]
@@ -70,12 +80,31 @@ pub struct Render {
     #[arg(long)]
     bare: bool,
 
+    #[command(flatten)]
+    view: ViewFlags,
+
     /// Boxes to draw, with heading, label and score
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = BOXES)]
     boxes: Option<PathBuf>,
 
+    /// True boxes, drawn dashed. Beside --boxes, colors tell correct, false and missed ones apart
+    #[arg(long, value_name = "FILE", help_heading = BOXES)]
+    truth: Option<PathBuf>,
+
+    /// The IoU from which a box matches a true one of its label
+    #[arg(long, value_name = "T", default_value_t = 0.5, requires_all = ["boxes", "truth"], help_heading = BOXES)]
+    iou: f64,
+
+    /// Leave out boxes with a lower score
+    #[arg(long, value_name = "S", value_parser = parse::finite, requires = "boxes", help_heading = BOXES)]
+    min_score: Option<f64>,
+
+    /// Leave out the tags with each box's label and score
+    #[arg(long, help_heading = BOXES)]
+    no_tags: bool,
+
     /// The KITTI calibration, for boxes in a KITTI label or result file
-    #[arg(long, value_name = "FILE", requires = "boxes")]
+    #[arg(long, value_name = "FILE", requires = "any_boxes", help_heading = BOXES)]
     calib: Option<PathBuf>,
 
     #[command(flatten)]
@@ -88,14 +117,6 @@ pub struct Render {
     clouds: CloudInput,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum NamedView {
-    Iso,
-    Top,
-    Front,
-    Side,
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Cutaway {
     Auto,
@@ -103,95 +124,200 @@ enum Cutaway {
     Off,
 }
 
-pub struct Scene {
-    cloud: Cloud,
-    boxes: Option<Boxes>,
-    name: String,
+#[derive(Clone, Copy, PartialEq)]
+enum Background {
+    Color([u8; 3]),
+    Transparent,
 }
 
 impl Render {
-    fn options(&self, title: &str) -> RenderOptions {
-        let [azimuth, elevation] = View::Iso.angles();
-        let orbit =
-            View::Orbit { azimuth: self.azimuth.unwrap_or(azimuth), elevation: self.elevation.unwrap_or(elevation) };
-        RenderOptions {
-            size: self.size,
-            view: match self.view {
-                NamedView::Iso if self.azimuth.or(self.elevation).is_some() => orbit,
-                NamedView::Iso => View::Iso,
-                NamedView::Top => View::Top,
-                NamedView::Front => View::Front,
-                NamedView::Side => View::Side,
-            },
-            up: self.up,
-            zoom: self.zoom,
-            color: match self.color.as_str() {
-                "auto" => Coloring::Auto,
-                "rgb" => Coloring::Rgb,
-                "height" => Coloring::Height,
-                field => Coloring::Field(field.into()),
-            },
-            point_size: self.point_size,
-            background: self.background,
-            cutaway: (self.cutaway != Cutaway::Auto).then_some(self.cutaway == Cutaway::On),
-            title: title.into(),
-            annotate: !self.bare,
+    pub fn run(&self, globals: &Globals, recipe: Recipe) -> Result<Exit> {
+        let inputs = match &self.inputs[..] {
+            [folder] if self.panels && folder.is_dir() => {
+                let dataset = Dataset::find(&self.inputs, Kind::Cloud, &[])?;
+                dataset.inputs.iter().map(|input| dataset.path(input)).collect()
+            }
+            inputs => inputs.to_vec(),
+        };
+        if self.panels && inputs.len() > MAX_PANELS {
+            let cause = format!("{} are above the limit of {MAX_PANELS}", counted(inputs.len(), "panel"));
+            return Err(Error::usage(cause, "name fewer files, or leave out --panels for a picture of each"));
         }
+        let size = self.size.unwrap_or_else(|| render::panels_size(inputs.len()));
+        let (inputs, others) = inputs.split_at(if self.panels { 1 } else { inputs.len() });
+        frame::run(&Drawing { flags: self, inputs, others, size }, globals, recipe)
+    }
+
+    fn read_boxes(&self, task: &mut Task, argument: Option<&Path>) -> Result<Option<Boxes>> {
+        let read = |path| read_boxes(task, Some(path), self.calib.as_deref(), self.clouds.decimal, &self.box_columns);
+        Ok(argument.map(read).transpose()?.map(BoxFile::into_boxes))
+    }
+
+    fn read_class_names(&self, task: &Task) -> Result<ClassNames> {
+        let Some(path) = self.class_names.as_ref().map(|names| task.paired(names)) else {
+            return Ok(ClassNames::default());
+        };
+        task.piped(&path)?.map_or_else(|| io::read_class_names(&path), |bytes| io::parse_class_names(bytes, &path))
     }
 }
 
-impl FileCommand for Render {
+struct Drawing<'a> {
+    flags: &'a Render,
+    inputs: &'a [PathBuf],
+    /// The panels after the first, which are second files to the frame.
+    others: &'a [PathBuf],
+    size: [u32; 2],
+}
+
+struct Scene {
+    /// Each with its caption.
+    clouds: Vec<(String, Cloud)>,
+    boxes: Option<Boxes>,
+    options: RenderOptions,
+}
+
+impl Drawing<'_> {
+    /// What the flags say without any file.
+    fn options(&self, title: &str) -> RenderOptions {
+        let flags = self.flags;
+        RenderOptions {
+            size: self.size,
+            zoom: flags.zoom,
+            center: flags.center,
+            color: flags.color.clone(),
+            point_size: flags.point_size,
+            background: if let Some(Background::Color(color)) = flags.background { Some(color) } else { None },
+            transparent: flags.background == Some(Background::Transparent),
+            cutaway: (flags.cutaway != Cutaway::Auto).then_some(flags.cutaway == Cutaway::On),
+            annotate: !flags.bare,
+            min_iou: flags.iou,
+            min_score: flags.min_score,
+            tags: !flags.no_tags,
+            ..flags.view.request(title).options()
+        }
+    }
+
+    fn read_clouds(&self, task: &mut Task) -> Result<Vec<(String, Cloud)>> {
+        let mut paths = vec![task.input().to_owned()];
+        paths.extend(self.others.iter().map(|other| task.paired(other)));
+        let mut clouds = Vec::new();
+        for (path, caption) in paths.iter().zip(captions(&paths)) {
+            let reader = &self.flags.clouds;
+            let cloud = if clouds.is_empty() { reader.read(task)? } else { reader.load(task, path)?.cloud };
+            task.warn_about(path, non_finite_warning(cloud.finite_count(), cloud.len()));
+            clouds.push((caption, cloud));
+        }
+        Ok(clouds)
+    }
+}
+
+impl FileCommand for Drawing<'_> {
     type Data = Scene;
     type Answer = Picture;
 
     fn spec(&self) -> Result<Spec<'_>> {
         self.options("").validate()?;
-        let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(&["png"]));
-        let spec = spec.attaching(&self.clouds);
-        let spec = spec.bytes_per_point(footprint::PICTURE, 0);
-        Ok(spec.paired(self.boxes.as_deref(), Kind::Boxes).paired(self.calib.as_deref(), Kind::Camera))
+        let Render { files, clouds, boxes, truth, calib, class_names, color, panels, .. } = self.flags;
+        let spec = Spec::new(self.inputs, files, Kind::Cloud, Output::OneOf(&["png"])).attaching(clouds);
+        let spec = self.others.iter().fold(spec, |spec, other| spec.paired(Some(other), Kind::Cloud));
+        let spec = spec.paired(boxes.as_deref(), Kind::Boxes).paired(truth.as_deref(), Kind::Boxes);
+        let spec = spec.paired(calib.as_deref(), Kind::Camera).paired(class_names.as_deref(), Kind::ClassNames);
+        let has_boxes = boxes.is_some() || truth.is_some();
+        let spec = spec
+            .ignoring(
+                matches!(color, Coloring::Rgb | Coloring::Uniform(_)),
+                ViewFlags::COLOR_RANGE,
+                "without a color bar",
+            )
+            .ignoring(
+                !has_boxes && !matches!(color, Coloring::Field(_)),
+                "--class-names",
+                "without --color FIELD or boxes",
+            )
+            .ignoring(!has_boxes, "--no-tags", "without boxes")
+            .bytes_per_point(footprint::PICTURE, footprint::PICTURE);
+        Ok(if *panels { spec.suffix("panels") } else { spec })
     }
 
     fn guess(&self, rows: usize, _: usize) -> Cost {
-        estimate::render(rows, self.size)
+        estimate::render(rows * (1 + self.others.len()), self.size)
     }
 
     fn read(&self, task: &mut Task) -> Result<Scene> {
-        let read = |boxes| read_boxes(task, Some(boxes), self.calib.as_deref(), self.clouds.decimal, &self.box_columns);
-        let boxes = self.boxes.as_deref().map(read).transpose()?.map(BoxFile::into_boxes);
-        Ok(Scene { boxes, cloud: self.clouds.read(task)?, name: task.name() })
+        let flags = self.flags;
+        let (boxes, truth) =
+            (flags.read_boxes(task, flags.boxes.as_deref())?, flags.read_boxes(task, flags.truth.as_deref())?);
+        let has_scores = boxes.as_ref().is_some_and(|boxes| boxes.is_empty() || boxes.scores().is_some());
+        task.note_flag("--min-score", has_scores, || "on boxes without scores".into());
+        if flags.class_names.is_none() {
+            task.warn(
+                boxes.as_ref().zip(truth.as_ref()).and_then(|(boxes, truth)| foreign_labels_warning(boxes, truth)),
+            );
+        }
+        let options = RenderOptions { truth, class_names: flags.read_class_names(task)?, ..self.options(&task.name()) };
+        Ok(Scene { boxes, options, clouds: self.read_clouds(task)? })
     }
 
     fn cost(&self, scene: &Scene) -> Cost {
-        estimate::render(scene.cloud.len(), self.size)
+        estimate::render(scene.clouds.iter().map(|(_, cloud)| cloud.len()).sum(), self.size)
     }
 
-    fn compute(&self, device: &Device, scene: &Scene) -> Result<Picture> {
-        render::render(device, &scene.cloud, scene.boxes.as_ref(), &self.options(&scene.name))
+    fn compute(&self, device: &Device, Scene { clouds, boxes, options }: &Scene) -> Result<Picture> {
+        match &clouds[..] {
+            [(_, cloud)] => render::render(device, cloud, boxes.as_ref(), options),
+            panels => render::render_panels(device, panels, boxes.as_ref(), options),
+        }
     }
 
-    fn write(&self, task: &mut Task, Scene { cloud, boxes, .. }: Scene, picture: Picture) -> Result<()> {
+    fn write(&self, task: &mut Task, Scene { clouds, boxes, options }: Scene, picture: Picture) -> Result<()> {
         task.write(|path| picture.save(path))?;
-        let finite = cloud.finite_count();
-        task.warn(non_finite_warning(finite, cloud.len()));
-        task.set("points", cloud.len());
-        let mut drawn = counted(finite, "point");
+        task.set("points", clouds.iter().map(|(_, cloud)| cloud.len()).sum::<usize>());
+        let mut drawn = counted(clouds.iter().map(|(_, cloud)| cloud.finite_count()).sum(), "point");
+        if self.flags.panels {
+            task.set("panels", clouds.len());
+            drawn = format!("{} with {drawn}", counted(clouds.len(), "panel"));
+        }
         if let Some(boxes) = boxes {
-            task.set("boxes", boxes.len());
-            drawn += &format!(" and {}", counted(boxes.len(), "box"));
+            let shown = render::shown_rows(&boxes, options.min_score).len();
+            task.set("boxes", shown);
+            drawn += &format!(" and {}", counted(shown, "box"));
+        }
+        if let Some(truth) = options.truth {
+            task.set("truths", truth.len());
+            drawn += &format!(", with {},", counted(truth.len(), "true box"));
         }
         task.summarize(format!("{drawn} in {}x{} pixels", self.size[0], self.size[1]));
         Ok(())
     }
 }
 
-fn up(text: &str) -> Result<Up, &'static str> {
-    let name = text.trim_start_matches('+');
-    let axes = [Up::X, Up::Y, Up::Z, Up::MinusX, Up::MinusY, Up::MinusZ];
-    axes.into_iter().find(|up| up.name().eq_ignore_ascii_case(name)).ok_or("give x, y, z, -x, -y or -z")
+/// The names of the files, with as many of their folders as tell them apart.
+fn captions(paths: &[PathBuf]) -> Vec<String> {
+    let tail =
+        |path: &PathBuf, parts: usize| PathBuf::from_iter(path.iter().skip(path.iter().count().saturating_sub(parts)));
+    let distinguishes =
+        |&parts: &usize| paths.iter().all(|a| paths.iter().all(|b| a == b || tail(a, parts) != tail(b, parts)));
+    let parts = (1..).find(distinguishes).unwrap_or(1);
+    paths.iter().map(|path| tail(path, parts).to_string_lossy().into_owned()).collect()
 }
 
-fn color(text: &str) -> Result<[u8; 3], &'static str> {
+fn coloring(text: &str) -> Result<Coloring, &'static str> {
+    Ok(match text {
+        "auto" => Coloring::Auto,
+        "rgb" => Coloring::Rgb,
+        "height" => Coloring::Height,
+        hex if hex.starts_with('#') => Coloring::Uniform(color(hex).ok_or("give a color as #RRGGBB")?),
+        field => Coloring::Field(field.into()),
+    })
+}
+
+fn background(text: &str) -> Result<Background, &'static str> {
+    let transparent = text.eq_ignore_ascii_case("transparent").then_some(Background::Transparent);
+    let background = transparent.or(color(text).map(Background::Color));
+    background.ok_or("give black, white, gray, transparent, #RRGGBB, or R,G,B from 0 to 255")
+}
+
+fn color(text: &str) -> Option<[u8; 3]> {
     let from_hex = |digits: &str| {
         let [_, red, green, blue] = u32::from_str_radix(digits, 16).ok()?.to_be_bytes();
         (digits.len() == 6).then_some([red, green, blue])
@@ -204,5 +330,4 @@ fn color(text: &str) -> Result<[u8; 3], &'static str> {
         "gray" | "grey" => Some([128; 3]),
         other => from_hex(other.trim_start_matches('#')).or_else(from_bytes),
     }
-    .ok_or("give black, white, gray, #RRGGBB, or R,G,B from 0 to 255")
 }

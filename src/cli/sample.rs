@@ -209,7 +209,7 @@ impl FileCommand for Sample {
         if self.indices {
             write_indices(task, &rows)?;
         }
-        self.preview.write(task, |name| preview::beside(name, &cloud, &picked, "sample"))?;
+        self.preview.write(task, |request| preview::beside(request, &cloud, &picked, "sample"))?;
         task.set("points", cloud.len());
         task.set("samples", rows.len());
         let source = if self.surface { "its surface".into() } else { counted(cloud.len(), "point") };

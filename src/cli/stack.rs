@@ -90,7 +90,7 @@ impl FileCommand for Stacking<'_> {
 
     fn write(&self, task: &mut Task, (stack, shown): Self::Data, (): ()) -> Result<()> {
         task.write(|path| stack.write(path))?;
-        self.flags.preview.write(task, |_| preview::sheet(&shown))?;
+        self.flags.preview.write(task, |request| preview::sheet(request, &shown))?;
         let ([clouds, points, _], classes) = (stack.shape(), stack.classes());
         let loose = stack.labels().iter().filter(|&&label| label < 0).count();
         if loose > 0 && !classes.is_empty() && task.extension().eq_ignore_ascii_case("npz") {

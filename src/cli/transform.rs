@@ -115,7 +115,7 @@ impl FileCommand for Transform {
         }
         self.clouds.write(task, &cloud)?;
         if let Some(before) = &before {
-            self.preview.write(task, |name| preview::moved(name, before, &cloud))?;
+            self.preview.write(task, |request| preview::moved(request, before, &cloud))?;
         }
         let matrix = transform.matrix();
         task.set("points", cloud.len());

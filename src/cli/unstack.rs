@@ -92,7 +92,7 @@ impl FileCommand for Unstacking<'_> {
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(std::slice::from_ref(&self.flags.input), &self.files, Kind::Cloud, Output::Cloud);
         let spec = spec.attaching(&self.flags.clouds.input).unnamed(Unnamed::Describes);
-        Ok(spec.in_one_task().without_gpu())
+        Ok(spec.in_one_task().without_gpu().viewed(&self.flags.preview))
     }
 
     fn guess(&self, _: usize, _: usize) -> Cost {
@@ -125,8 +125,10 @@ impl FileCommand for Unstacking<'_> {
         }
         if preview.wanted {
             let named = |index: usize| Ok((names[index].to_string_lossy().into_owned(), stacked.cloud(index)?));
-            let picture =
-                preview::sheet(&preview::on_sheet(names.len()).into_iter().map(named).collect::<Result<Vec<_>>>()?)?;
+            let picture = preview::sheet(
+                &preview.view.request(""),
+                &preview::on_sheet(names.len()).into_iter().map(named).collect::<Result<Vec<_>>>()?,
+            )?;
             task.write_at(output.join("preview.png"), |path| picture.save(path))?;
         }
         let [clouds, points] = stacked.shape();

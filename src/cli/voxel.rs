@@ -123,7 +123,7 @@ impl FileCommand for Voxel {
             };
             task.write_beside(INDICES, |path| npz::write(path, fill))?;
         }
-        self.preview.write(task, |name| preview::beside(name, &cloud, &reduced, "voxel"))?;
+        self.preview.write(task, |request| preview::beside(request, &cloud, &reduced, "voxel"))?;
         task.set("points", cloud.len());
         task.set("voxels", reduced.len());
         task.summarize(format!("{} from {}", counted(reduced.len(), "voxel"), counted(cloud.len(), "point")));

@@ -2,6 +2,7 @@
 
 mod batch;
 mod boxes;
+mod class_names;
 mod meaning;
 mod mesh;
 mod metadata;
@@ -11,6 +12,7 @@ mod values;
 
 pub use batch::Batch;
 pub use boxes::{BOX_COLUMNS, Boxes, LARGEST_BOX_NUMBER, box_number_fault};
+pub use class_names::ClassNames;
 pub use meaning::{full_scale, plain_name};
 pub use mesh::{Faces, Mesh, missing_vertex};
 pub use metadata::{LasMetadata, LasRecord, Metadata};

@@ -44,8 +44,14 @@ impl Positions {
 
     /// The positions of two clouds around one origin, so that distances between them are meaningful.
     pub fn of_pair(first: &Cloud, second: &Cloud) -> (Self, Self) {
-        let origin = [first, second].into_iter().find(|cloud| !fits_f32(cloud)).map_or([0.0; 3], median);
+        let origin = shared_origin(&[first, second]);
         (Self::around(first, origin), Self::around(second, origin))
+    }
+
+    /// Like [`Positions::of_pair`], for any number of clouds.
+    pub(crate) fn of_all(clouds: &[&Cloud]) -> Vec<Self> {
+        let origin = shared_origin(clouds);
+        clouds.iter().map(|cloud| Self::around(cloud, origin)).collect()
     }
 
     /// One point per row, non-finite ones included: operators skip those.
@@ -121,6 +127,10 @@ fn convert(cloud: &Cloud, first: usize, origin: [f64; 3], points: &mut [Point]) 
         }
     }
     moved
+}
+
+fn shared_origin(clouds: &[&Cloud]) -> [f64; 3] {
+    clouds.iter().find(|cloud| !fits_f32(cloud) && !cloud.is_empty()).map_or([0.0; 3], |cloud| median(cloud))
 }
 
 fn fits_f32(cloud: &Cloud) -> bool {

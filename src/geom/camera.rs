@@ -50,6 +50,11 @@ impl Camera {
         self.with_pose([across(0), across(1), depth, [0.0, 0.0, 0.0, 1.0]])
     }
 
+    /// The camera whose points land on pixel `round(u), round(v)` of this one, with halves going up.
+    pub(crate) fn rounding(self) -> Self {
+        Self(Pinhole { center: self.0.center.map(|pixels| pixels + 0.5), ..self.0 })
+    }
+
     /// Width and height in pixels.
     pub fn size(&self) -> [u32; 2] {
         self.0.size

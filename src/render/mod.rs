@@ -3,20 +3,25 @@
 //! The host frames a camera on a sample of the points and chooses colors; either device splats and shades them;
 //! the host adds boxes and text.
 
+mod detections;
 mod figure;
 mod options;
 mod overlay;
 mod paint;
 mod palette;
+mod panels;
 mod picture;
 pub mod preview;
 mod splat;
 mod view;
 
+use detections::Detections;
+pub use detections::shown_rows;
 use figure::Figure;
 pub use options::{Coloring, RenderOptions, Up, View};
 use overlay::Wireframe;
 use paint::Painting;
+pub use panels::{panels_size, render_panels};
 pub use picture::Picture;
 use view::{SceneStats, Stage};
 
@@ -26,7 +31,6 @@ use crate::error::{Error, Result};
 use crate::geom::Point;
 use crate::gpu::{Buffer, Gpu};
 use crate::parallel::with_spin_wait;
-use crate::words::counted;
 
 /// Draws `cloud`, and `boxes` over it. Every device gives the same pixels.
 ///
@@ -45,10 +49,7 @@ pub fn render(device: &Device, cloud: &Cloud, boxes: Option<&Boxes>, options: &R
     options.validate()?;
     with_spin_wait(cloud.len(), || {
         let positions = Positions::of(cloud);
-        if positions.finite_count() == 0 {
-            let cause = if cloud.is_empty() { "has no points" } else { "has no point with finite coordinates" };
-            return Err(Error::input(cause, "there is nothing to draw, so check what wrote it"));
-        }
+        require_points(&positions)?;
         compose(cloud, &positions, boxes, options)?.draw(device, &positions)
     })
 }
@@ -64,19 +65,24 @@ pub fn render_resident(
     compose(cloud, positions, None, options)?.draw_from(splat::Points::Resident(gpu, points))
 }
 
+fn require_points(positions: &Positions) -> Result<()> {
+    if positions.finite_count() > 0 {
+        return Ok(());
+    }
+    let cause = if positions.points().is_empty() { "has no points" } else { "has no point with finite coordinates" };
+    Err(Error::input(cause, "there is nothing to draw, so check what wrote it"))
+}
+
 fn compose(cloud: &Cloud, positions: &Positions, boxes: Option<&Boxes>, options: &RenderOptions) -> Result<Figure> {
     let stats = SceneStats::of(positions);
-    let wireframes = match boxes {
-        Some(boxes) => Wireframe::all(boxes),
-        // So few points make no surface, and only a frame around them gives a sense of depth.
-        None if (2..=200).contains(&stats.points.len()) && options.annotate => vec![Wireframe::around(&stats)],
-        None => Vec::new(),
-    };
+    let Detections { mut wireframes, facts } = Detections::new(boxes, options)?;
+    // So few points make no surface, and only a frame around them gives a sense of depth.
+    if boxes.is_none() && options.truth.is_none() && (2..=200).contains(&stats.points.len()) && options.annotate {
+        wireframes.push(Wireframe::around(&stats));
+    }
     let stage = Stage::new(stats, &wireframes, options);
     let painting = Painting::new(cloud, &options.color, &stage)?;
     let mut figure = Figure { boxes: wireframes, ..Figure::new(stage, painting, positions) };
-    if let Some(boxes) = boxes {
-        figure.facts += &format!(", {}", counted(boxes.len(), "box"));
-    }
+    figure.facts += &facts;
     Ok(figure)
 }

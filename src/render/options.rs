@@ -1,6 +1,7 @@
 //! What a caller may choose about a picture.
 
 use super::picture::Rgb;
+use crate::cloud::{Boxes, ClassNames};
 use crate::error::{Error, Result};
 use crate::geom::require_image_size;
 
@@ -30,6 +31,23 @@ pub struct RenderOptions {
     pub title: String,
     /// Whether to draw the caption, the scale and the legend, where they fit. On by default.
     pub annotate: bool,
+    /// The numbers at the two ends of the color bar. By default it spans the 1st to the 99th percentile.
+    /// With a range, [`Coloring::Auto`] is height, and a category is shown as a number.
+    pub color_range: Option<[f64; 2]>,
+    /// The place to put in the middle of the picture, in the cloud's coordinates.
+    pub center: Option<[f64; 3]>,
+    /// Whether to leave the background transparent. Text then suits `background`, which is white by default.
+    pub transparent: bool,
+    /// True boxes, which are dashed. Beside other boxes, colors then tell correct, false and missed ones apart.
+    pub truth: Option<Boxes>,
+    /// The IoU from which a box matches a true one of its label: above 0 and up to 1. 0.5 by default.
+    pub min_iou: f64,
+    /// Boxes with a lower score are left out.
+    pub min_score: Option<f64>,
+    /// Whether boxes get tags with their label and score, where those hide no box. On by default.
+    pub tags: bool,
+    /// Names for the values of a category, and for numeric labels of boxes. LAS classes have their own by default.
+    pub class_names: ClassNames,
 }
 
 impl Default for RenderOptions {
@@ -45,6 +63,14 @@ impl Default for RenderOptions {
             cutaway: None,
             title: String::new(),
             annotate: true,
+            color_range: None,
+            center: None,
+            transparent: false,
+            truth: None,
+            min_iou: 0.5,
+            min_score: None,
+            tags: true,
+            class_names: ClassNames::default(),
         }
     }
 }
@@ -58,6 +84,19 @@ impl RenderOptions {
         }
         if !(0.01..=1000.0).contains(&self.zoom) {
             return Err(Error::usage(format_args!("the zoom is {}", self.zoom), "give a factor from 0.01 to 1000"));
+        }
+        if let Some([low, high]) = self.color_range.filter(|[low, high]| !(high - low).is_normal()) {
+            let cause = format_args!("the color range is {low} to {high}");
+            return Err(Error::usage(cause, "give two different finite numbers"));
+        }
+        if let Some([x, y, z]) = self.center.filter(|center| !center.iter().all(|&at| (at as f32).is_finite())) {
+            return Err(Error::usage(format_args!("the center is {x:e}, {y:e}, {z:e}"), "give a place near the cloud"));
+        }
+        if !(self.min_iou > 0.0 && self.min_iou <= 1.0) {
+            return Err(Error::usage(format_args!("the IoU is {}", self.min_iou), "give a number above 0 and up to 1"));
+        }
+        if self.min_score.is_some_and(f64::is_nan) {
+            return Err(Error::usage("the least score is NaN", "give a number"));
         }
         match self.view.angles() {
             [azimuth, _] if !azimuth.is_finite() => {
@@ -132,7 +171,7 @@ pub enum Up {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Coloring {
-    /// The cloud's own colors if they vary, and otherwise height.
+    /// The cloud's own colors if they vary, and otherwise height, which is in grays under boxes.
     Auto,
     /// The cloud's own colors.
     Rgb,
@@ -140,4 +179,6 @@ pub enum Coloring {
     Height,
     /// The field of this name, with a color bar for numbers or a legend for categories.
     Field(String),
+    /// One color for all: red, green and blue.
+    Uniform(Rgb),
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::options::Coloring;
+use super::options::{Coloring, RenderOptions};
 use super::overlay::Legend;
-use super::palette::{self, Ramp, Scale};
+use super::palette::{self, Ramp, Scale, class_color};
 use super::picture::{Rgb, luminance};
 use super::splat::{Paint, Splat};
-use super::view::{Stage, percentiles, spread_rows};
+use super::view::{Stage, extremes, percentiles, spread_rows};
 use crate::cloud::{Cloud, Field};
 use crate::error::{Error, Result};
 
@@ -26,22 +26,38 @@ pub struct Painting {
 
 impl Painting {
     pub fn new(cloud: &Cloud, coloring: &Coloring, stage: &Stage) -> Result<Self> {
-        let own_colors = || {
-            let missing = || Error::input("has no colors", "color it by height or by one of its fields");
-            cloud.colors().map(|colors| Self::by_own_colors(&colors)).ok_or_else(missing)
-        };
-        match coloring {
-            Coloring::Auto => Ok(match cloud.colors().filter(|colors| varies(colors)) {
-                Some(colors) => Self::by_own_colors(&colors),
-                None => Self::by_height(stage),
-            }),
-            Coloring::Rgb => own_colors(),
-            Coloring::Height => Ok(Self::by_height(stage)),
-            Coloring::Field(name) => match cloud.require_field(name)? {
-                field if field.is_packed_color() => own_colors(),
-                field => Ok(FieldColors::of(field).paint(field)),
-            },
-        }
+        Ok(Self::alike(&[cloud], coloring, stage)?.remove(0))
+    }
+
+    /// A painting of each of `clouds`, all with one legend and one background. A cloud that lacks what the others are
+    /// colored by is gray.
+    pub fn alike(clouds: &[&Cloud], coloring: &Coloring, stage: &Stage) -> Result<Vec<Self>> {
+        let colors = || clouds.iter().map(|cloud| cloud.colors()).collect::<Vec<_>>();
+        let by_height = |ramp| Self::by_height(clouds, stage, ramp);
+        Ok(match coloring {
+            Coloring::Auto => {
+                let colors = colors();
+                let are_telling = colors.iter().all(Option::is_some) && colors.iter().flatten().any(|own| varies(own));
+                if are_telling && stage.options.color_range.is_none() {
+                    Self::by_own_colors(&colors)?
+                } else {
+                    by_height(if stage.has_boxes { Ramp::Slate } else { Ramp::Viridis })
+                }
+            }
+            Coloring::Rgb => Self::by_own_colors(&colors())?,
+            Coloring::Height => by_height(Ramp::Viridis),
+            Coloring::Uniform(color) => {
+                let background = background_for(&[*color]);
+                clouds.iter().map(|_| Self { background, ..Self::uniform(*color, Legend::None) }).collect()
+            }
+            Coloring::Field(name) => {
+                let owner = clouds.iter().find(|cloud| cloud.field(name).is_some()).unwrap_or(&clouds[0]);
+                match owner.require_field(name)? {
+                    field if field.is_packed_color() => Self::by_own_colors(&colors())?,
+                    field => Self::by_field(clouds, (owner, field), &stage.options),
+                }
+            }
+        })
     }
 
     /// A color and a size of the caller's choice for each row.
@@ -55,77 +71,100 @@ impl Painting {
         Self::by_row(splats, Legend::Bar { title: title.into(), scale })
     }
 
-    fn by_own_colors(colors: &[Rgb]) -> Self {
-        // The background into which the fewest points would fade, once shading has dimmed them.
-        let fades = |row: usize, paper: Rgb| (luminance(colors[row]) * 7 / 8).abs_diff(luminance(paper)) < 32;
-        let rows: Vec<usize> = spread_rows(colors.len()).collect();
-        let faded = |paper: &Rgb| 20 * rows.iter().filter(|&&row| fades(row, *paper)).count() / rows.len().max(1);
-        let background = palette::BACKGROUNDS.into_iter().min_by_key(faded).unwrap_or(palette::DARK);
-        Self { background, ..Self::by_row(colors.par_iter().map(|&color| Splat::new(color)).collect(), Legend::None) }
+    fn uniform(color: Rgb, legend: Legend) -> Self {
+        let paint = Paint::Height { axis: 0, bottom: 0.0, steps_per_unit: 0.0, palette: vec![Splat::new(color); 256] };
+        Self { paint, legend, background: palette::DARK }
     }
 
-    fn by_height(stage: &Stage) -> Self {
-        let (axis, [bottom, top]) = (stage.up.axis(), stage.heights());
-        let [low, high] = [bottom, top].map(|height| height + stage.stats.origin[axis]);
-        let scale = Scale { ramp: Ramp::Viridis, low, high };
-        let colors = if low == high { vec![scale.colors()(low); 256] } else { scale.ramp.table() };
-        let palette = colors.into_iter().map(Splat::new).collect();
-        let steps_per_unit = if low == high { 0.0 } else { (256.0 / (top - bottom)) as f32 };
-        Self {
-            paint: Paint::Height { axis, bottom: bottom as f32, steps_per_unit, palette },
-            legend: Legend::Bar { title: format!("height ({})", ["x", "y", "z"][axis]), scale },
-            background: palette::DARK,
+    fn by_own_colors(clouds: &[Option<Vec<Rgb>>]) -> Result<Vec<Self>> {
+        if clouds.iter().all(Option::is_none) {
+            return Err(Error::input("has no colors", "color it by height or by one of its fields"));
         }
-    }
-}
-
-/// How the values of a field map to colors. One mapping can serve that field in several clouds.
-pub enum FieldColors {
-    /// The distinct values, ascending.
-    Categories(Vec<i64>),
-    Numbers(Scale),
-}
-
-impl FieldColors {
-    pub fn of(field: &Field) -> Self {
-        let numbers = numbers(field);
-        match field.is_category().then(|| categories(&numbers)).flatten() {
-            Some(values) if field.count == 1 => Self::Categories(values),
-            _ => Self::Numbers(scale_over(&numbers, Ramp::Viridis)),
-        }
+        let sample = clouds.iter().flatten().flat_map(|colors| spread_rows(colors.len()).map(|row| colors[row]));
+        let background = background_for(&sample.collect::<Vec<_>>());
+        let paint = |colors: &Option<Vec<Rgb>>| match colors {
+            Some(colors) => Self::by_row(colors.par_iter().map(|&color| Splat::new(color)).collect(), Legend::None),
+            None => Self::uniform(palette::GRAY, Legend::None),
+        };
+        Ok(clouds.iter().map(|colors| Self { background, ..paint(colors) }).collect())
     }
 
-    pub fn paint(&self, field: &Field) -> Painting {
+    fn by_height(clouds: &[&Cloud], stage: &Stage, ramp: Ramp) -> Vec<Self> {
+        let axis = stage.up.axis();
+        let origin = stage.stats.origin[axis];
+        let ([bottom, top], scale) = match stage.options.color_range {
+            Some([low, high]) => {
+                let heights = clouds.iter().flat_map(|cloud| cloud.coordinates()[axis].values.to_f64());
+                ([low - origin, high - origin], Scale::new(ramp, low, high).showing(heights))
+            }
+            None => {
+                let [bottom, top] = stage.heights();
+                let heights = stage.shown().map(|point| point[axis] + origin);
+                ([bottom, top], Scale::new(ramp, bottom + origin, top + origin).showing(heights))
+            }
+        };
+        let is_level = scale.low == scale.high;
+        let colors = if is_level { vec![scale.colors()(scale.low); 256] } else { ramp.table() };
+        let steps_per_unit = if is_level { 0.0 } else { (256.0 / (top - bottom)) as f32 };
+        let painting = |_| {
+            let palette = colors.iter().copied().map(Splat::new).collect();
+            Self {
+                paint: Paint::Height { axis, bottom: bottom as f32, steps_per_unit, palette },
+                legend: Legend::Bar { title: format!("height ({})", ["x", "y", "z"][axis]), scale },
+                background: palette::DARK,
+            }
+        };
+        clouds.iter().map(painting).collect()
+    }
+
+    /// By the fields that are named like `field` of `owner`.
+    fn by_field(clouds: &[&Cloud], (owner, field): (&Cloud, &Field), options: &RenderOptions) -> Vec<Self> {
         let title = if field.count == 1 { field.name.clone() } else { format!("length of {}", field.name) };
-        let numbers = numbers(field);
-        let values = match self {
-            Self::Numbers(scale) => return Painting::by_number(&title, &numbers, *scale),
-            Self::Categories(values) => values,
+        let columns: Vec<_> = clouds.iter().map(|cloud| cloud.field(&field.name).map(numbers)).collect();
+        let present: Vec<&[f64]> = columns.iter().flatten().map(Vec::as_slice).collect();
+        let is_category = field.is_category() && field.count == 1 && options.color_range.is_none();
+        let (legend, color): (_, Box<dyn Fn(f64) -> Rgb + Sync>) =
+            match is_category.then(|| categories(&present)).flatten() {
+                Some(values) => {
+                    let names = options.class_names.or_standard(owner, field);
+                    let keys = values.into_iter().map(|value| (names.text(value), class_color(value))).collect();
+                    let color =
+                        |number: f64| if number.is_finite() { class_color(number as i64) } else { palette::GRAY };
+                    (Legend::Keys { title, keys }, Box::new(color))
+                }
+                None => {
+                    let scale = scale_over(&present, Ramp::Viridis, options.color_range);
+                    (Legend::Bar { title, scale }, Box::new(scale.colors()))
+                }
+            };
+        let paint = |numbers: &Option<Vec<f64>>| match numbers {
+            Some(numbers) => {
+                Self::by_row(numbers.par_iter().map(|&number| Splat::new(color(number))).collect(), legend.clone())
+            }
+            None => Self::uniform(palette::GRAY, legend.clone()),
         };
-        // Small labels keep their color from file to file, whichever others are present.
-        let by_value = values.iter().all(|value| (-1..20).contains(value));
-        let color = |(rank, &value): (usize, &i64)| match value {
-            -1 => palette::GRAY,
-            _ => palette::category(if by_value { value as usize } else { rank }),
-        };
-        let colors: Vec<Rgb> = values.iter().enumerate().map(color).collect();
-        let rank = |number: f64| values.binary_search(&(number as i64)).ok().filter(|_| number.is_finite());
-        let splats =
-            numbers.par_iter().map(|&number| Splat::new(rank(number).map_or(palette::GRAY, |rank| colors[rank])));
-        let keys = values.iter().map(i64::to_string).zip(colors.iter().copied()).collect();
-        Painting::by_row(splats.collect(), Legend::Keys { title, keys })
+        columns.iter().map(paint).collect()
     }
 }
 
-/// A scale over the bulk of `numbers`, or over all of them if the bulk is one value.
-pub fn scale_over(numbers: &[f64], ramp: Ramp) -> Scale {
-    let mut sample: Vec<f64> = spread_rows(numbers.len()).map(|row| numbers[row]).filter(|n| n.is_finite()).collect();
-    let [mut low, mut high] = percentiles(&mut sample, [0.01, 0.99]);
-    if low == high {
-        let finite = numbers.iter().copied().filter(|number| number.is_finite());
-        [low, high] = [finite.clone().reduce(f64::min), finite.reduce(f64::max)].map(Option::unwrap_or_default);
-    }
-    Scale { ramp, low, high }
+/// The background into which the fewest of `colors` would fade, once shading has dimmed them.
+fn background_for(colors: &[Rgb]) -> Rgb {
+    let fades = |color: Rgb, paper: Rgb| (luminance(color) * 7 / 8).abs_diff(luminance(paper)) < 32;
+    let faded = |paper: &Rgb| 20 * colors.iter().filter(|&&color| fades(color, *paper)).count() / colors.len().max(1);
+    palette::BACKGROUNDS.into_iter().min_by_key(faded).unwrap_or(palette::DARK)
+}
+
+/// A scale over `range`; without one, over the bulk of `columns`, or over all of them if the bulk is one value.
+pub fn scale_over(columns: &[&[f64]], ramp: Ramp, range: Option<[f64; 2]>) -> Scale {
+    let all = || columns.iter().flat_map(|numbers| numbers.iter().copied());
+    let [low, high] = range.unwrap_or_else(|| {
+        let sample = columns.iter().flat_map(|numbers| spread_rows(numbers.len()).map(|row| numbers[row]));
+        match percentiles(&mut sample.filter(|number| number.is_finite()).collect::<Vec<_>>(), [0.01, 0.99]) {
+            [low, high] if low == high => extremes(all().filter(|number| number.is_finite())),
+            bulk => bulk,
+        }
+    });
+    Scale::new(ramp, low, high).showing(all())
 }
 
 /// Whether the colors tell points apart. Many files fill theirs with one value.
@@ -143,13 +182,13 @@ fn numbers(field: &Field) -> Vec<f64> {
 }
 
 /// The distinct values, if they are few and whole.
-fn categories(numbers: &[f64]) -> Option<Vec<i64>> {
-    let mut projected = BTreeSet::new();
-    for run in numbers.chunk_by(|a, b| a == b).filter(|run| run[0].is_finite()) {
-        projected.insert(run[0] as i64);
-        if run[0].fract() != 0.0 || projected.len() > MAX_CATEGORIES {
+fn categories(columns: &[&[f64]]) -> Option<BTreeSet<i64>> {
+    let mut values = BTreeSet::new();
+    for run in columns.iter().flat_map(|numbers| numbers.chunk_by(|a, b| a == b)).filter(|run| run[0].is_finite()) {
+        values.insert(run[0] as i64);
+        if run[0].fract() != 0.0 || values.len() > MAX_CATEGORIES {
             return None;
         }
     }
-    Some(projected.into_iter().collect())
+    Some(values)
 }

@@ -23,6 +23,8 @@ pub enum Kind {
     Camera,
     /// A value or a row for each point of a cloud.
     Labels,
+    Photo,
+    ClassNames,
 }
 
 impl Kind {
@@ -33,6 +35,8 @@ impl Kind {
             Self::Boxes => "box",
             Self::Camera => "camera",
             Self::Labels => "label",
+            Self::Photo => "PNG or JPEG",
+            Self::ClassNames => "class name",
         }
     }
 
@@ -45,6 +49,8 @@ impl Kind {
             Self::Cloud => Format::from_path(path).is_some(),
             Self::Mesh => Format::of_mesh(path).is_some(),
             Self::Boxes | Self::Camera => is_npy || is_text(path),
+            Self::Photo => io::PHOTO_EXTENSIONS.contains(&&*extension.to_ascii_lowercase()),
+            Self::ClassNames => is_text(path),
             Self::Labels => is_npy || is_text(path) || LABEL_EXTENSIONS.contains(&&*extension.to_ascii_lowercase()),
         }
     }
@@ -52,6 +58,9 @@ impl Kind {
     /// Whether this is a read-me, a list of names or the like: text that has words, and no line that could be a
     /// row or a header.
     pub fn is_other_text(self, path: &Path) -> bool {
+        if self == Self::ClassNames {
+            return false;
+        }
         let mut start = Vec::new();
         let read = |file: File| file.take(SNIFFED_BYTES).read_to_end(&mut start);
         let Some(Ok(bytes)) = is_text(path).then(|| File::open(path).and_then(read)) else { return false };
@@ -83,7 +92,7 @@ impl Kind {
             Self::Boxes => {
                 io::read_boxes_from(table, path, &Default::default()).is_ok_and(|read| read.boxes().is_empty())
             }
-            Self::Mesh | Self::Camera | Self::Labels => false,
+            Self::Mesh | Self::Camera | Self::Labels | Self::Photo | Self::ClassNames => false,
         }
     }
 

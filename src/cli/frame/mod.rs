@@ -15,10 +15,12 @@
 //! A command that makes one output of many inputs is a single task, which reads them through `joined`.
 //!
 //! The rest are flags that commands flatten into their own (`options`, `clouds`, `attached`, `fields`, `boxes`,
-//! `normalize`, `preview`, `parse`), and the process's ends (`console`, `progress`, `exit`).
+//! `normalize`, `camera`, `preview`,
+//! `view`, `parse`), and the process's ends (`console`, `progress`, `exit`).
 
 mod attached;
 mod boxes;
+mod camera;
 mod claims;
 mod clouds;
 mod command;
@@ -40,10 +42,12 @@ mod single;
 mod spec;
 mod tally;
 mod task;
+mod view;
 mod warnings;
 
 pub use attached::attach;
-pub use boxes::{BoxColumns, BoxInput, POINTS_PER_BOX, read_boxes, read_calibration};
+pub use boxes::{BoxColumns, BoxInput, POINTS_PER_BOX, read_boxes};
+pub use camera::CameraFlags;
 pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use command::FileCommand;
 pub use exit::{Exit, handle_signals, wait_if_ending};
@@ -56,6 +60,7 @@ pub use preview::Preview;
 pub use recipe::{recipe, typed_flags};
 pub use spec::{Output, Spec, Unnamed};
 pub use task::{NO_WORK_FOR_A_GPU, Task};
+pub use view::ViewFlags;
 
 pub use crate::cli::folders::Kind;
 use crate::cli::folders::Recipe;

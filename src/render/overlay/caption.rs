@@ -1,24 +1,25 @@
 //! The caption, the scale bar and the axes.
 
 use super::pen::{Pen, number};
-use crate::render::picture::{Picture, Stroke, mix};
+use crate::render::picture::{Area, Picture, Stroke, mix};
 use crate::render::view::Stage;
 
 /// Writes a title and, fainter, some facts along the top. The title gives way if both do not fit.
-pub fn caption(picture: &mut Picture, pen: Pen, title: &str, facts: &str) {
+pub fn caption(picture: &mut Picture, pen: Pen, title: &str, facts: &str) -> Area {
     let corner = [pen.line() * 3 / 4, pen.line() / 2];
     let room = i64::from(picture.size()[0]) - 2 * corner[0];
     let gap = if title.is_empty() { "" } else { "  " };
     let title = pen.shorten(title, (room - pen.width(facts) - pen.width(gap)).max(room / 3)) + gap;
     let facts = pen.shorten(facts, room - pen.width(&title));
-    pen.plate(picture, corner, [pen.width(&title) + pen.width(&facts), pen.line()]);
+    let area = pen.plate(picture, corner, [pen.width(&title) + pen.width(&facts), pen.line()]);
     pen.write(picture, corner, &title);
     let faint = pen.in_ink(mix(pen.paper, pen.ink, 185));
     faint.write(picture, [corner[0] + pen.width(&title), corner[1]], &facts);
+    area
 }
 
 /// Draws the directions of x, y and z, and a bar of a round length, at the bottom left.
-pub fn scale_and_axes(picture: &mut Picture, pen: Pen, stage: &Stage) {
+pub fn scale_and_axes(picture: &mut Picture, pen: Pen, stage: &Stage) -> [Area; 2] {
     let (pen, [width, height]) = (pen.smaller(), picture.size().map(i64::from));
     let line = pen.line();
     let hub = [2.75 * line as f64, (height - 2 * line) as f64];
@@ -37,12 +38,13 @@ pub fn scale_and_axes(picture: &mut Picture, pen: Pen, stage: &Stage) {
     let text = format!("{} {}", number(length, length), if length == 1.0 { "unit" } else { "units" });
     let (bar, thickness) = ((length * stage.pixels_per_unit).round() as i64, pen.stroke(2.5) as i64);
     let [left, top] = [line * 11 / 2, height - line * 5 / 2];
-    pen.plate(picture, [left, top], [bar.max(pen.width(&text)), line * 3 / 2]);
+    let area = pen.plate(picture, [left, top], [bar.max(pen.width(&text)), line * 3 / 2]);
     pen.write(picture, [left, top], &text);
     picture.rectangle([left, top + line * 3 / 2 - thickness], [bar, thickness], pen.ink, u8::MAX);
     for x in [left, left + bar - thickness] {
         picture.rectangle([x, top + line * 9 / 8], [thickness, line * 3 / 8], pen.ink, u8::MAX);
     }
+    [Area::new(hub.map(|at| at as i64), [0, 0]).grown(line * 9 / 4), area]
 }
 
 /// The greatest 1, 2 or 5 times a power of ten that is at most `limit`.

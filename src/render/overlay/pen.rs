@@ -2,9 +2,8 @@
 
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
-use crate::render::options::RenderOptions;
 use crate::render::palette::{self, ink_on};
-use crate::render::picture::{Picture, Rgb};
+use crate::render::picture::{Area, Picture, Rgb};
 
 /// A size of text, and the colors of text and of what is behind it.
 #[derive(Clone, Copy)]
@@ -25,9 +24,9 @@ impl Pen {
         Self { font, zoom, ink: palette::LIGHT, paper: palette::DARK }
     }
 
-    /// The pen for a caption, a scale and a legend, if they are wanted and leave room for the points.
-    pub fn for_annotations(options: &RenderOptions) -> Option<Self> {
-        (options.annotate && options.size[0] >= 300 && options.size[1] >= 200).then(|| Self::for_size(options.size))
+    /// Whether a picture of `size` gets a caption, a scale and a legend: if they are `wanted`, and leave room.
+    pub fn annotates(wanted: bool, [width, height]: [u32; 2]) -> bool {
+        wanted && width >= 300 && height >= 200
     }
 
     pub fn on(self, paper: Rgb) -> Self {
@@ -72,10 +71,11 @@ impl Pen {
         letters[..head].iter().chain(&['.'; 2]).chain(&letters[letters.len() - tail..]).collect()
     }
 
-    /// Dims what is behind an annotation.
-    pub fn plate(self, picture: &mut Picture, [left, top]: [i64; 2], [width, height]: [i64; 2]) {
-        let pad = self.line() / 5;
-        picture.rectangle([left - pad, top - pad], [width + 2 * pad, height + 2 * pad], self.paper, 200);
+    /// Dims what is behind an annotation, and returns what it took.
+    pub fn plate(self, picture: &mut Picture, corner: [i64; 2], size: [i64; 2]) -> Area {
+        let area = Area::new(corner, size).grown(self.line() / 5);
+        picture.tint(area, self.paper, 200);
+        area
     }
 
     /// Writes from a top left corner. A letter that the font lacks is a question mark.

@@ -1,89 +1,118 @@
-//! Boxes as wireframes, with their heading, label and score.
+//! Boxes as wireframes, with their heading.
 
 use super::pen::Pen;
-use crate::cloud::Boxes;
 use crate::geom::OrientedBox;
-use crate::render::palette::{self, ink_on};
-use crate::render::picture::{Picture, Rgb, Spot, Stroke};
+use crate::render::picture::{Area, Picture, Rgb, Spot, Stroke};
 use crate::render::view::{SceneStats, Vector, extremes};
 
 const EDGES: [[usize; 2]; 12] =
     [[0, 1], [1, 2], [2, 3], [3, 0], [4, 5], [5, 6], [6, 7], [7, 4], [0, 4], [1, 5], [2, 6], [3, 7]];
-/// More tags than this would hide the scene.
-const MAX_TAGS: usize = 48;
+
+/// Gives the spot of a place, or None behind the camera.
+pub type Locate<'a> = &'a dyn Fn(Vector) -> Option<Spot>;
 
 /// One box as it is to be drawn.
 #[derive(Clone)]
 pub struct Wireframe {
     pub shape: OrientedBox,
     pub color: Rgb,
+    pub style: Style,
+    /// Whether it is bolder than the others, over them, and the first to get its tag.
+    pub stands_out: bool,
     pub tag: String,
-    /// A faint box is context: thin, behind the others, and with no heading or tag.
-    pub faint: bool,
+    /// Its entry in the legend, if it has one.
+    pub key: String,
+}
+
+/// The kinds of line, from the bottom up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Style {
+    /// For context: thin, and with no heading.
+    Faint,
+    /// Thin and dashed, in the color of text, and with no heading.
+    Reference,
+    Solid,
+    Dashed,
 }
 
 impl Wireframe {
-    /// Every box, colored by its label and tagged with its label and score.
-    pub fn all(boxes: &Boxes) -> Vec<Self> {
-        let colors = boxes.labels().map(|labels| (palette::label_colors(&labels.names), &labels.ids));
-        let wireframe = |(row, &shape): (usize, &OrientedBox)| {
-            let score = boxes.scores().map(|scores| format!("{:.2}", scores[row]));
-            let tag = boxes.label(row).into_iter().chain(score.as_deref()).collect::<Vec<_>>().join(" ");
-            let color = colors.as_ref().map_or(palette::RED, |(colors, ids)| colors[ids[row] as usize]);
-            Self { shape, color, tag, faint: false }
-        };
-        boxes.shapes().iter().enumerate().map(wireframe).collect()
+    pub fn new(shape: OrientedBox, color: Rgb) -> Self {
+        Self { shape, color, style: Style::Solid, stands_out: false, tag: String::new(), key: String::new() }
     }
 
     /// The faint outline of the bounds of the sampled points.
     pub fn around(stats: &SceneStats) -> Self {
         let spans = [0, 1, 2].map(|axis| extremes(stats.points.iter().map(|point| point[axis] + stats.origin[axis])));
         let (center, size) = (spans.map(|[low, high]| (low + high) / 2.0), spans.map(|[low, high]| high - low));
-        Self { shape: OrientedBox { center, size, heading: 0.0 }, color: [160; 3], tag: String::new(), faint: true }
+        Self::faint(OrientedBox { center, size, heading: 0.0 }, [160; 3])
     }
 
-    pub fn faint(self, color: Rgb) -> Self {
-        Self { color, faint: true, ..self }
+    pub fn faint(shape: OrientedBox, color: Rgb) -> Self {
+        Self { style: Style::Faint, ..Self::new(shape, color) }
+    }
+
+    /// In a color that says something other than its class, and so with no entry in the legend.
+    pub fn recolored(self, color: Rgb) -> Self {
+        Self { color, key: String::new(), ..self }
     }
 
     pub fn corners(&self) -> [Vector; 8] {
         self.shape.corners().map(Vector::from)
     }
 
+    pub(super) fn stroke(&self, pen: Pen) -> Stroke {
+        let solid = Stroke::solid(self.color, pen.stroke(if self.stands_out { 2.8 } else { 1.8 }));
+        match self.style {
+            Style::Faint => Stroke { width: pen.stroke(1.0), opacity: 120, ..solid },
+            Style::Reference => Stroke { dash: pen.stroke(7.0), ..Stroke::solid(pen.ink, pen.stroke(1.2)) },
+            Style::Solid => solid,
+            Style::Dashed => Stroke { dash: pen.stroke(10.0), ..solid },
+        }
+    }
+
+    /// The pixels around what is in front of the camera, if anything is.
+    pub(super) fn bounds(&self, pen: Pen, locate: Locate) -> Option<Area> {
+        let spots: Vec<Spot> = self.lines(locate).flatten().collect();
+        let [columns, rows] = [0, 1].map(|axis| extremes(spots.iter().map(|spot| spot[axis].clamp(-1e9, 1e9))));
+        let [start, end] = [0, 1].map(|end| [columns[end], rows[end]].map(|at| at.round() as i64));
+        (!spots.is_empty()).then(|| Area { start, end }.grown(self.stroke(pen).width as i64 / 2 + 2))
+    }
+
     /// The edges, and for the heading an arrowhead on the top face that touches the front.
-    fn segments(&self) -> impl Iterator<Item = [Vector; 2]> {
+    fn lines(&self, locate: Locate) -> impl Iterator<Item = [Spot; 2]> {
         let corners = self.corners();
         let tip = (corners[4] + corners[7]) / 2.0;
         let back = (corners[5] - corners[4]) * (0.7 * self.shape.size[1] / self.shape.size[0]).min(1.0);
-        let arrow = [[corners[4] + back, tip], [corners[7] + back, tip]];
-        EDGES.map(|edge| edge.map(|corner| corners[corner])).into_iter().chain(arrow).take(if self.faint {
-            12
-        } else {
-            14
-        })
+        let arrow = (self.style >= Style::Solid).then_some([[corners[4] + back, tip], [corners[7] + back, tip]]);
+        let segments =
+            EDGES.map(|edge| edge.map(|corner| corners[corner])).into_iter().chain(arrow.into_iter().flatten());
+        segments.filter_map(move |segment| visible_part(segment, locate))
     }
 }
 
-/// Draws `boxes` over everything else. `locate` gives the spot of a place, or None behind the camera.
-pub fn draw_wireframes(picture: &mut Picture, pen: Pen, boxes: &[Wireframe], locate: &dyn Fn(Vector) -> Option<Spot>) {
-    let (faint, bold): (Vec<_>, Vec<_>) = boxes.iter().partition(|wireframe| wireframe.faint);
-    let bold_width = pen.stroke(if bold.len() > 100 { 1.2 } else { 1.8 });
-    let faint_opacity = if faint.len() > 1000 { 40 } else { 120 };
-    for wireframe in faint.iter().chain(&bold) {
-        let stroke = if wireframe.faint {
-            Stroke { color: wireframe.color, width: pen.stroke(1.0), opacity: faint_opacity }
-        } else {
-            Stroke::solid(wireframe.color, bold_width)
-        };
-        for [from, to] in wireframe.segments().filter_map(|segment| visible_part(segment, locate)) {
-            picture.line(from, to, stroke);
-        }
-    }
-    draw_tags(picture, pen.smaller(), &bold, locate);
+/// Draws `boxes` over everything else.
+pub fn draw_wireframes(picture: &mut Picture, pen: Pen, boxes: &[Wireframe], locate: Locate) {
+    let mut boxes: Vec<&Wireframe> = boxes.iter().collect();
+    boxes.sort_by_key(|wireframe| (wireframe.stands_out, wireframe.style));
+    let faint = boxes.partition_point(|wireframe| wireframe.style == Style::Faint);
+    let is_crowded = boxes[faint..].iter().filter(|wireframe| wireframe.style >= Style::Solid).count() > 100;
+    let stroke = |wireframe: &Wireframe| match wireframe.stroke(pen) {
+        stroke if wireframe.style == Style::Faint && faint > 1000 => Stroke { opacity: 40, ..stroke },
+        stroke if is_crowded => Stroke { width: (stroke.width * 2.0 / 3.0).max(1.0), ..stroke },
+        stroke => stroke,
+    };
+    // A casing in the background's color sets a line off from points of any color.
+    let casing = |stroke: Stroke| Stroke { opacity: 90, ..Stroke::solid(pen.paper, stroke.width + pen.stroke(2.0)) };
+    let cased = if picture.alpha().is_some() || is_crowded { &[] } else { &boxes[faint..] };
+    let mut draw =
+        |wireframe: &Wireframe, stroke| wireframe.lines(locate).for_each(|[from, to]| picture.line(from, to, stroke));
+    boxes[..faint].iter().for_each(|wireframe| draw(wireframe, stroke(wireframe)));
+    cased.iter().for_each(|wireframe| draw(wireframe, casing(stroke(wireframe))));
+    boxes[faint..].iter().for_each(|wireframe| draw(wireframe, stroke(wireframe)));
 }
 
 /// The spots of a segment's ends, once any part of it behind the camera is cut off.
-fn visible_part([from, to]: [Vector; 2], locate: &dyn Fn(Vector) -> Option<Spot>) -> Option<[Spot; 2]> {
+fn visible_part([from, to]: [Vector; 2], locate: Locate) -> Option<[Spot; 2]> {
     let (start, mut projected, mut unseen) = match [locate(from), locate(to)] {
         [Some(start), Some(end)] => return Some([start, end]),
         [Some(start), None] => (start, from, to),
@@ -95,34 +124,4 @@ fn visible_part([from, to]: [Vector; 2], locate: &dyn Fn(Vector) -> Option<Spot>
         *(if locate(middle).is_some() { &mut projected } else { &mut unseen }) = middle;
     }
     Some([start, locate(projected)?])
-}
-
-/// Puts each tag above its box, or else below it, unless an earlier tag is in the way.
-fn draw_tags(picture: &mut Picture, pen: Pen, boxes: &[&Wireframe], locate: &dyn Fn(Vector) -> Option<Spot>) {
-    let ([width, height], line) = (picture.size().map(i64::from), pen.line());
-    let mut taken: Vec<[i64; 3]> = Vec::new();
-    for wireframe in boxes.iter().filter(|wireframe| !wireframe.tag.is_empty()) {
-        let spots: Vec<Spot> = wireframe.corners().into_iter().filter_map(locate).collect();
-        let [Some(top), Some(bottom)] = [f64::min, f64::max].map(|pick| spots.iter().map(|spot| spot[1]).reduce(pick))
-        else {
-            continue;
-        };
-        let middle = (spots.iter().map(|spot| spot[0]).sum::<f64>() / spots.len() as f64) as i64;
-        let text = pen.shorten(&wireframe.tag, 16 * line);
-        let length = pen.width(&text) + line / 2;
-        if spots.len() < 8 || !(0..width).contains(&middle) {
-            continue;
-        }
-        let left = (middle - length / 2).min(width - length).max(0);
-        let overlaps = |top: i64, &[x, y, end]: &[i64; 3]| left < end && x < left + length && (top - y).abs() <= line;
-        let is_free = |top: &i64| (0..height - line).contains(top) && !taken.iter().any(|tag| overlaps(*top, tag));
-        let places = [top - 1.2 * line as f64, bottom + 0.2 * line as f64].map(|top| top as i64);
-        let Some(top) = places.into_iter().find(is_free) else { continue };
-        picture.rectangle([left, top], [length, line], wireframe.color, 225);
-        pen.in_ink(ink_on(wireframe.color)).write(picture, [left + line / 4, top], &text);
-        taken.push([left, top, left + length]);
-        if taken.len() == MAX_TAGS {
-            return;
-        }
-    }
 }

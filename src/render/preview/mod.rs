@@ -1,6 +1,6 @@
 //! Pictures that show what an operator did, drawn on the CPU.
 //!
-//! Each takes the input's `name` for its caption, and accepts an empty result.
+//! Each takes a [`Request`], and accepts an empty result.
 
 mod boxes;
 mod clouds;
@@ -10,8 +10,30 @@ pub use boxes::{crop, iou, nms};
 pub use clouds::{beside, colored_by, distances, groups, interpolated, moved, on_sheet, plain, sheet};
 pub use depth::depth;
 
-use super::options::RenderOptions;
+use super::options::{RenderOptions, Up, View};
 
-fn titled(name: &str) -> RenderOptions {
-    RenderOptions { title: name.into(), ..RenderOptions::default() }
+/// What a preview is called, and what its user chose.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// The input's name.
+    pub title: String,
+    /// Without one, the view that suits the preview.
+    pub view: Option<View>,
+    /// As in [`RenderOptions`].
+    pub up: Option<Up>,
+    /// As in [`RenderOptions`].
+    pub color_range: Option<[f64; 2]>,
+}
+
+impl From<&str> for Request {
+    fn from(title: &str) -> Self {
+        Self { title: title.into(), ..Self::default() }
+    }
+}
+
+impl Request {
+    pub(crate) fn options(&self) -> RenderOptions {
+        let Self { title, view, up, color_range } = self.clone();
+        RenderOptions { title, view: view.unwrap_or(View::Iso), up, color_range, ..RenderOptions::default() }
+    }
 }

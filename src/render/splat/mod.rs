@@ -41,6 +41,22 @@ pub fn draw(points: Points, paint: &Paint, params: &RenderParams) -> Result<Pict
     Ok(Picture::new(params.size, pixels))
 }
 
+/// The picture that `draw` makes on a background, with none. Its empty pixels have the color `paper`.
+///
+/// Shading never touches the background, so on a gray of 4 a pixel gains 1 over black for each empty sample.
+pub fn draw_with_alpha(draw: impl Fn(Rgb) -> Result<Picture>, paper: Rgb) -> Result<Picture> {
+    const SAMPLES: u32 = SUBPIXELS * SUBPIXELS;
+    let (on_black, on_gray) = (draw([0; 3])?, draw([SAMPLES as u8; 3])?);
+    memory::require(8 * on_black.pixels().len() as u128, "the picture", "choose a smaller size")?;
+    let separate = |(black, gray): (&Rgb, &Rgb)| {
+        let covered = SAMPLES - u32::from(gray[0] - black[0]);
+        let color = || black.map(|channel| (u32::from(channel) * SAMPLES / covered).min(255) as u8);
+        (if covered == 0 { paper } else { color() }, (255 * covered / SAMPLES) as u8)
+    };
+    let (pixels, alpha) = on_black.pixels().iter().zip(on_gray.pixels()).map(separate).unzip();
+    Ok(Picture::new(on_black.size(), pixels).with_alpha(alpha))
+}
+
 /// The color and relative size of one point.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -166,7 +182,7 @@ impl Ring {
 }
 
 /// The map from a cloud's positions to subpixels.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Projection {
     pub target: Point,

@@ -9,7 +9,7 @@ pub use statistics::{SceneStats, Vector, extremes, percentiles, spread_rows};
 use statistics::{median, percentiles_of};
 
 use super::options::{RenderOptions, Up, View};
-use super::overlay::{Pen, Wireframe};
+use super::overlay::{Pen, Style, Wireframe};
 use super::picture::{Rgb, Spot};
 use super::splat::{ClipPlanes, Projection, RenderParams, SUBPIXELS};
 
@@ -25,10 +25,18 @@ pub struct Stage {
     pub up: Up,
     pub stats: SceneStats,
     pub clip_planes: ClipPlanes,
+    /// What the caption says of that, from its comma on.
+    pub cut: &'static str,
+    /// Whether there are boxes other than faint ones.
+    pub has_boxes: bool,
+    /// Whether room is left for a caption, a scale and a color bar.
+    pub is_annotated: bool,
     /// The directions of right, down and ahead.
     pub axes: [Vector; 3],
     /// At the distance of the middle of the scene.
     pub pixels_per_unit: f64,
+    /// What must be in the picture.
+    subject: Vec<Vector>,
     projection: Projection,
     is_sweep: bool,
 }
@@ -36,28 +44,66 @@ pub struct Stage {
 impl Stage {
     /// Frames the bulk of the sampled points and all of `boxes`.
     pub fn new(stats: SceneStats, boxes: &[Wireframe], options: &RenderOptions) -> Self {
-        let may_guess = options.view.has_perspective() && boxes.is_empty();
-        let up = options.up.unwrap_or_else(|| if may_guess { Up::guess(&stats) } else { Up::Z });
+        let up = Self::up(&stats, boxes, options);
         let from_sensor = up == Up::MinusY && options.view == View::Iso;
         let axes = camera_axes(up, if from_sensor { SENSOR_ANGLES } else { options.view.angles() });
         let room = (options.cutaway != Some(false)).then(|| Room::around(&stats.points, up.frame()));
         let room = room.filter(|room| options.cutaway == Some(true) || room.is_plausible());
-        let clip_planes = room.map_or(ClipPlanes::NONE, |room| room.clip_planes(-axes[2]));
+        let (clip_planes, cut) = room.map_or((ClipPlanes::NONE, ""), |room| room.cut(-axes[2]));
 
         let sweep = heart_of_sweep(&stats.points, up.frame()[2]);
         let is_sweep = sweep.is_some();
         let mut subject = sweep.unwrap_or_else(|| stats.points.clone());
         subject.retain(|point| !clip_planes.removes(point.cast().into()));
         subject.extend(boxes.iter().flat_map(Wireframe::corners).map(|corner| corner - stats.origin));
-        let (projection, pixels_per_unit) = frame(&subject, axes, options);
-        Self { options: options.clone(), up, stats, clip_planes, axes, pixels_per_unit, projection, is_sweep }
+        let is_annotated = Pen::annotates(options.annotate, options.size);
+        let pen = is_annotated.then(|| Pen::for_size(options.size));
+        let (projection, pixels_per_unit) = frame(&subject, stats.origin, axes, options, pen);
+        let (options, has_boxes) = (options.clone(), boxes.iter().any(|wireframe| wireframe.style != Style::Faint));
+        Self {
+            options,
+            up,
+            stats,
+            clip_planes,
+            cut,
+            has_boxes,
+            is_annotated,
+            axes,
+            pixels_per_unit,
+            subject,
+            projection,
+            is_sweep,
+        }
+    }
+
+    /// The axis that points up in a picture of these points and boxes.
+    pub fn up(stats: &SceneStats, boxes: &[Wireframe], options: &RenderOptions) -> Up {
+        let may_guess = options.view.has_perspective() && boxes.is_empty();
+        options.up.unwrap_or_else(|| if may_guess { Up::guess(stats) } else { Up::Z })
+    }
+
+    /// Frames the same subject in `size`, with room for annotations if there is a `pen` for them.
+    pub fn resize(&mut self, size: [u32; 2], pen: Option<Pen>) {
+        if (size, pen.is_some()) != (self.options.size, self.is_annotated) {
+            (self.options.size, self.is_annotated) = (size, pen.is_some());
+            (self.projection, self.pixels_per_unit) =
+                frame(&self.subject, self.stats.origin, self.axes, &self.options, pen);
+        }
+    }
+
+    pub fn has_camera_of(&self, other: &Self) -> bool {
+        self.projection == other.projection
+    }
+
+    /// The sampled points that are not cut away.
+    pub fn shown(&self) -> impl Iterator<Item = &Vector> {
+        self.stats.points.iter().filter(|point| !self.clip_planes.removes(point.cast().into()))
     }
 
     /// The coordinates, along the axis that is up, of the bottom and the top of the bulk of what is shown.
     pub fn heights(&self) -> [f64; 2] {
-        let shown = self.stats.points.iter().filter(|point| !self.clip_planes.removes(point.cast().into()));
         let (axis, sign) = (self.up.axis(), self.up.frame()[2].sum());
-        let mut heights: Vec<f64> = shown.map(|point| sign * point[axis]).collect();
+        let mut heights: Vec<f64> = self.shown().map(|point| sign * point[axis]).collect();
         // In a sweep, cars matter more than the tops of trees.
         let shares = if heights.len() < 100 { [0.0, 1.0] } else { [0.01, if self.is_sweep { 0.95 } else { 0.99 }] };
         percentiles(&mut heights, shares).map(|height| sign * height)
@@ -102,7 +148,13 @@ fn heart_of_sweep(points: &[Vector], up: Vector) -> Option<Vec<Vector>> {
 }
 
 /// The projection that makes `subject` fill the picture between its annotations, and its pixels per unit.
-fn frame(subject: &[Vector], axes: [Vector; 3], options: &RenderOptions) -> (Projection, f64) {
+fn frame(
+    subject: &[Vector],
+    origin: Vector,
+    axes: [Vector; 3],
+    options: &RenderOptions,
+    pen: Option<Pen>,
+) -> (Projection, f64) {
     let middle = |[low, high]: [f64; 2]| (low + high) / 2.0;
     let target = Vector::from_fn(|axis, _| middle(extremes(subject.iter().map(|point| point[axis]))));
     let target: Vector = target.cast::<f32>().cast();
@@ -118,16 +170,22 @@ fn frame(subject: &[Vector], axes: [Vector; 3], options: &RenderOptions) -> (Pro
             }))
         });
     let size = options.size.map(f64::from);
-    let [above, below] = Pen::for_annotations(options).map_or([0.0; 2], |pen| pen.margins());
-    let room = [0.92 * size[0], 0.94 * (size[1] - above - below)];
+    let [above, below] = pen.map_or([0.0; 2], Pen::margins);
+    let room = [0.92 * size[0], 0.94 * (size[1] - above - below).max(1.0)];
     let [fit_x, fit_y] = [0, 1].map(|axis| room[axis] / (spans[axis][1] - spans[axis][0]).max(radius / 2.0));
     let pixels_per_unit = fit_x.min(fit_y) * options.zoom;
-    let center = [size[0] / 2.0, (size[1] + above - below) / 2.0];
+    let (target, center) = match options.center {
+        Some(place) => (Vector::from(place) - origin, size.map(|side| side / 2.0)),
+        None => {
+            let free = [size[0] / 2.0, (size[1] + above - below) / 2.0];
+            (target, [0, 1].map(|axis| free[axis] - middle(spans[axis]) * pixels_per_unit))
+        }
+    };
     let subpixels = f64::from(SUBPIXELS);
     let projection = Projection {
         target: target.cast().into(),
         axes: axes.map(|axis| (axis * pixels_per_unit * subpixels).cast().into()),
-        center: [0, 1].map(|axis| ((center[axis] - middle(spans[axis]) * pixels_per_unit) * subpixels) as f32),
+        center: center.map(|pixels| (pixels * subpixels) as f32),
         eye: (eye * pixels_per_unit * subpixels) as f32,
         perspective: perspective.into(),
     };

@@ -2,11 +2,20 @@
 
 use std::ops::Range;
 
-use super::statistics::{Vector, extremes, percentiles_of, share};
+use super::statistics::{Vector, extremes, percentiles, percentiles_of, share};
 use crate::render::splat::{ClipPlanes, HalfSpace};
 
-/// A wall holds at least this share of the points.
-const WALL_SHARE: f64 = 0.012;
+/// The levels at which walls are looked for: above most furniture, and below what is cut off anyway.
+const WALL_LEVELS: Range<f64> = 0.35..TOP_LEVEL;
+const TOP_LEVEL: f64 = 0.85;
+/// At those levels a wall holds at least this share of the points.
+const WALL_SHARE: f64 = 0.0075;
+/// A wall is this many times as dense as the room, and as the space before it.
+const WALL_DENSITY: f64 = 2.0;
+/// A scanned wall has curtains, niches and bends, and may take up to this share of the room's width.
+const MAX_WALL_DEPTH: f64 = 0.12;
+/// A room is open once this share of what stood high in its near half is gone.
+const OPEN_SHARE: f64 = 0.55;
 
 /// The upright box around some points, as if they were a room.
 pub struct Room<'a> {
@@ -22,7 +31,28 @@ struct Wall {
     outward: Vector,
     /// How far along `outward` its inner face lies.
     face: f64,
-    thickness: f64,
+    /// Whether it holds far more points than the space before it, as no edge of a landscape does.
+    is_solid: bool,
+}
+
+impl Wall {
+    /// The side of a room of `width` whose back lies at `back` along `outward`: as many slices of `thickness` as are
+    /// dense in the points of `high`, which are `share_each` of all.
+    fn find(high: &[Vector], share_each: f64, outward: Vector, [back, width, thickness]: [f64; 3]) -> Self {
+        let mut slices = vec![0.0; ((width / thickness) as usize).max(2)];
+        for point in high {
+            let index = ((back - point.dot(&outward)) / thickness) as usize;
+            slices.get_mut(index).into_iter().for_each(|slice| *slice += share_each);
+        }
+        let [usual] = percentiles(&mut slices.clone(), [0.5]);
+        let within = |count: usize| slices.iter().take(count).sum::<f64>();
+        let excess = |count: usize| within(count) - count as f64 * (WALL_DENSITY * usual).max(WALL_SHARE / 2.0);
+        let deepest = ((MAX_WALL_DEPTH * width / thickness) as usize).max(1);
+        let count = (1..=deepest).max_by(|&a, &b| excess(a).total_cmp(&excess(b))).unwrap_or(1);
+        let (own, before) = (within(count), within(2 * count) - within(count));
+        let is_solid = own > WALL_SHARE && own > WALL_DENSITY * before && excess(count) > 0.0;
+        Self { outward, face: back - count as f64 * thickness, is_solid }
+    }
 }
 
 impl<'a> Room<'a> {
@@ -31,14 +61,13 @@ impl<'a> Room<'a> {
         let up = frame[2];
         let [floor, ceiling] = percentiles_of(points, |point| point.dot(&up), [0.005, 0.995]);
         let along = wall_direction(points, frame);
+        let is_high = |point: &&Vector| WALL_LEVELS.contains(&((point.dot(&up) - floor) / (ceiling - floor)));
+        let (upper, share_each) = (Vec::from_iter(points.iter().filter(is_high).copied()), 1.0 / points.len() as f64);
         let [[west, east], [south, north]] = [along, up.cross(&along)].map(|direction| {
             let [low, high] = percentiles_of(points, |point| point.dot(&direction), [0.005, 0.995]);
             let thickness = (0.015 * (high - low)).max(0.04 * (ceiling - floor));
-            [(-direction, -low), (direction, high)].map(|(outward, back)| Wall {
-                outward,
-                face: back - thickness,
-                thickness,
-            })
+            [(-direction, -low), (direction, high)]
+                .map(|(outward, back)| Wall::find(&upper, share_each, outward, [back, high - low, thickness]))
         });
         Self { points, up, floor, ceiling, walls: [west, east, south, north] }
     }
@@ -55,20 +84,36 @@ impl<'a> Room<'a> {
             let (low, high) = (self.footprint(-1.0..0.06), self.footprint(0.92..2.0));
             2 * (low & high).count_ones() > low.count_ones()
         };
-        let walls = self.walls.iter().filter(|wall| self.is_solid(wall)).count();
+        let walls = self.walls.iter().filter(|wall| wall.is_solid).count();
         let within_walls = |point: &Vector| self.walls.iter().all(|wall| point.dot(&wall.outward) < wall.face);
         let furnished = share(self.points, |point| (0.1..0.8).contains(&level(point)) && within_walls(point)) > 0.03;
         let is_closed = has_ceiling && walls == 4;
         has_floor && ((self.ceiling - self.floor > 1.9 && (has_ceiling || walls >= 3)) || (is_closed && furnished))
     }
 
-    /// Removes the top, and the walls that face a camera in the direction `toward_camera`.
-    pub fn clip_planes(&self, toward_camera: Vector) -> ClipPlanes {
+    /// Removes the top, and the walls that face a camera in the direction `toward_camera`. Also says what came of it.
+    pub fn cut(&self, toward_camera: Vector) -> (ClipPlanes, &'static str) {
+        if self.ceiling <= self.floor {
+            return (ClipPlanes::NONE, "");
+        }
         let beyond = |outward: Vector, limit: f64| HalfSpace { outward: outward.cast().into(), limit: limit as f32 };
-        let top = beyond(self.up, self.floor + 0.85 * (self.ceiling - self.floor));
-        let mut near = self.walls.iter().filter(|wall| wall.outward.dot(&toward_camera) > 0.1 && self.is_solid(wall));
+        let top = beyond(self.up, self.floor + TOP_LEVEL * (self.ceiling - self.floor));
+        let mut near = self.walls.iter().filter(|wall| wall.outward.dot(&toward_camera) > 0.1 && wall.is_solid);
         let mut wall = || near.next().map_or(HalfSpace::EMPTY, |wall| beyond(wall.outward, wall.face));
-        if self.ceiling > self.floor { ClipPlanes([top, wall(), wall()]) } else { ClipPlanes::NONE }
+        let planes = ClipPlanes([top, wall(), wall()]);
+
+        let middle: Vector = self.walls.iter().map(|wall| wall.outward * wall.face / 2.0).sum();
+        let level_toward = toward_camera - self.up * toward_camera.dot(&self.up);
+        let hides =
+            |point: &&Vector| WALL_LEVELS.contains(&self.level(point)) && (*point - middle).dot(&level_toward) > 0.0;
+        let in_the_way: Vec<Vector> = self.points.iter().filter(hides).copied().collect();
+        let is_open = share(&in_the_way, |point| planes.removes(point.cast().into())) > OPEN_SHARE;
+        let words = match planes.0[1] {
+            _ if is_open => ", cut open",
+            HalfSpace::EMPTY => ", top cut off",
+            _ => ", partly cut away",
+        };
+        (planes, words)
     }
 
     /// 0 at the floor and 1 at the ceiling.
@@ -84,14 +129,6 @@ impl<'a> Room<'a> {
         };
         let chosen = self.points.iter().filter(|point| levels.contains(&self.level(point)));
         chosen.fold(0, |cells, point| cells | 1 << (8 * step(point, west, east) + step(point, south, north)))
-    }
-
-    /// Whether a slice holds far more points than the one before it, as no edge of a landscape does.
-    fn is_solid(&self, wall: &Wall) -> bool {
-        let [within, with_next] = [wall.face, wall.face - wall.thickness].map(|face| {
-            share(self.points, |point| point.dot(&wall.outward) > face && (0.1..0.9).contains(&self.level(point)))
-        });
-        within > WALL_SHARE && within > 3.0 * (with_next - within)
     }
 }
 

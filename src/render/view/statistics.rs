@@ -44,6 +44,13 @@ impl SceneStats {
         Self { points, origin: positions.origin().into(), weight }
     }
 
+    /// The samples of several clouds around one origin, together. Its spacing means nothing.
+    pub fn joined(parts: &[Self]) -> Self {
+        let mut points: Vec<Vector> = parts.iter().flat_map(|part| &part.points).copied().collect();
+        points.sort_by(|a, b| a.x.total_cmp(&b.x));
+        Self { points, ..Self::empty(parts[0].origin) }
+    }
+
     /// The statistics of no points, for a picture of boxes near `origin`.
     pub fn empty(origin: Vector) -> Self {
         Self { points: Vec::new(), origin, weight: 1.0 }

@@ -34,6 +34,14 @@ const MIN_BASE_TO_OTHER_ENDS: f64 = 2.5;
 /// A tile of terrain may also be densest at one edge, but it is flatter than this, or farther from zero.
 const MIN_DEPTH_TO_HEIGHT: f64 = 0.6;
 const MAX_RADIUS_TO_HEIGHT: f64 = 3.0;
+/// A model can stand on an end whose points span this share of both its other sizes, around its centroid.
+const MIN_SUPPORT_SPAN: f64 = 0.42;
+/// Two ends are alike, as a sofa's arms are, unless one holds this many times the points of the other.
+const MAX_END_RATIO: f64 = 1.5;
+/// Feet leave this share of the span between them free, in both directions.
+const MIN_FOOT_GAP: f64 = 0.4;
+/// A model lies flat, as an airplane does, if its height is below this share of both its other sizes.
+const MAX_FLAT_HEIGHT: f64 = 0.5;
 
 impl Up {
     /// Z, unless the points plainly come from a depth camera or are a model with y up.
@@ -109,5 +117,48 @@ fn is_model_on_y(points: &[Vector]) -> bool {
         .map(|axis| spans[axis].map(|end| share(points, |point| (point[axis] - end).abs() <= END_SLICE * sizes[axis])));
     let could_stand = sizes[2] > MIN_DEPTH_TO_HEIGHT * sizes[1] && radius < MAX_RADIUS_TO_HEIGHT * sizes[1];
     let has_base = base > MIN_BASE_SHARE && base > MIN_BASE_TO_OTHER_ENDS * top.max(back).max(front);
-    is_normalized || is_above_xz || (could_stand && has_base)
+    let [on_y, on_z] = [1, 2].map(|axis| Footing::of(points, spans, axis));
+    // A flat side at low y may be the back of a chair, so any way to stand on z comes first, unless y has feet.
+    let could_be_z = on_z != Footing::None || sizes[2] < MAX_FLAT_HEIGHT * sizes[0].min(sizes[1]);
+    let is_clear = !could_be_z || (on_y == Footing::Feet && on_z != Footing::Feet);
+    is_clear && (is_normalized || is_above_xz || (could_stand && has_base))
+}
+
+/// What a model would stand on, with one axis up.
+#[derive(Clone, Copy, PartialEq)]
+enum Footing {
+    /// It would fall over, or would stand just as well upside down.
+    None,
+    Base,
+    Feet,
+}
+
+impl Footing {
+    fn of(points: &[Vector], spans: [[f64; 2]; 3], up: usize) -> Self {
+        let (sizes, level) = (spans.map(|[low, high]| high - low), [(up + 1) % 3, (up + 2) % 3]);
+        let centroid = points.iter().sum::<Vector>() / points.len() as f64;
+        let [bottom, top] = spans[up].map(|end| {
+            Vec::from_iter(points.iter().filter(|point| (point[up] - end).abs() <= END_SLICE * sizes[up]).copied())
+        });
+        let span = |end: &[Vector], axis: usize| extremes(end.iter().map(|point| point[axis]));
+        let supports = |end: &[Vector]| {
+            level.map(|axis| (axis, span(end, axis))).iter().all(|&(axis, [low, high])| {
+                high - low > MIN_SUPPORT_SPAN * sizes[axis] && (low..high).contains(&centroid[axis])
+            })
+        };
+        let has_gap = |axis: usize| {
+            let [low, high] = span(&bottom, axis);
+            bottom.iter().all(|point| (2.0 * point[axis] - low - high).abs() > MIN_FOOT_GAP * (high - low))
+        };
+        let are_alike = (bottom.len().max(top.len()) as f64) < MAX_END_RATIO * bottom.len().min(top.len()) as f64;
+        if !supports(&bottom) {
+            Self::None
+        } else if level.into_iter().all(has_gap) {
+            Self::Feet
+        } else if are_alike && supports(&top) {
+            Self::None
+        } else {
+            Self::Base
+        }
+    }
 }
