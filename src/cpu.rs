@@ -22,4 +22,6 @@ pub use crate::ops::distance_gradients::cpu::{ChamferSide, chamfer_backward, squ
 pub use crate::ops::gather::cpu::{gather, gather_groups, interpolate, inverse_distance_weights, weighted_sum};
 pub use crate::ops::gather::host::{Neighborhoods, Rows};
 pub use crate::ops::gather::{Channels, Coordinate, Feature};
+pub use crate::ops::normals::cpu::normals;
+pub use crate::ops::outliers::cpu::{radius_inliers, statistical_inliers};
 pub use crate::ops::scatter::cpu::{gather_backward, weighted_sum_backward};

@@ -28,6 +28,8 @@ pub use crate::ops::iou::cuda::{iou_aligned, iou_best, iou_matrix, overlap_align
 pub use crate::ops::neighbors::Search;
 pub use crate::ops::neighbors::cuda::{NeighborsOut, neighbors};
 pub use crate::ops::nms::cuda::{Scores, nms};
+pub use crate::ops::normals::cuda::normals;
+pub use crate::ops::outliers::cuda::{radius_inliers, statistical_inliers};
 pub use crate::ops::project::cuda::project;
 pub use crate::ops::sample::cuda::{FpsOptions, fps};
 pub use crate::ops::scatter::cuda::{gather_backward, weighted_sum_backward};

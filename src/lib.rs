@@ -60,6 +60,11 @@ pub use ops::interpolate::{InterpolateOptions, interpolate, interpolate_batch, i
 pub use ops::iou::{IouOptions, Match, iou_aligned, iou_best, iou_matrix};
 pub use ops::neighbors::Order;
 pub use ops::nms::{NmsOptions, nms};
+pub use ops::normals::{Normals, NormalsOptions, Toward, normals, normals_batch};
+pub use ops::outliers::{
+    RadiusOptions, StatisticalOptions, radius_inliers, radius_inliers_batch, statistical_inliers,
+    statistical_inliers_batch,
+};
 pub use ops::project::{DepthImage, ProjectOptions, Visibility, project};
 pub use ops::sample::{Amount, Method, SampleOptions, sample, sample_batch};
 pub use ops::voxel::{GridOrigin, Reduce, VoxelOptions, Voxels, voxelize, voxelize_batch, voxelize_cloud};

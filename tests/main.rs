@@ -42,6 +42,8 @@ mod merging;
 mod meshes;
 mod messages;
 mod neighbor_commands;
+mod normals;
+mod outliers;
 mod picture_commands;
 mod pose_files;
 mod previews;

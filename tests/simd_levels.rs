@@ -91,6 +91,16 @@ fn chamfer_distance() {
 }
 
 #[test]
+fn normals_and_outliers() {
+    on_every_scene(200, |points| {
+        let normals = pcproc::normals(CPU, points, &pcproc::NormalsOptions::default()).unwrap();
+        let statistical = pcproc::statistical_inliers(CPU, points, &pcproc::StatisticalOptions::new(10, 0.5)).unwrap();
+        let crowded = pcproc::radius_inliers(CPU, points, &pcproc::RadiusOptions::new(0.3, 4)).unwrap();
+        [bytes(&normals.vectors), bytes(&normals.curvature), bytes(&statistical), bytes(&crowded)].concat()
+    });
+}
+
+#[test]
 fn gather_and_interpolation() {
     let (random, channels) = (&mut Random(1), 21);
     let (points, centers) = (scenes::not_finite(200, random), scenes::cube(90, random));

@@ -41,9 +41,13 @@ def of_operator(case: Case, ours: Path, theirs: Array, their_order: str) -> Agre
             return _close(np.fromfile(ours, "<f4"), theirs.ravel(), 1e-4)
         case "iou":
             return _close(np.fromfile(ours, "<f4", theirs.size), theirs.ravel(), 1e-3)
-        case "nms":
+        case "nms" | "outliers" | "isolated":
             kept = np.fromfile(ours, "<i4")
-            return _mostly(np.isin(np.union1d(kept, theirs), np.intersect1d(kept, theirs)), "kept boxes")
+            return _mostly(np.isin(np.union1d(kept, theirs), np.intersect1d(kept, theirs)), "kept rows")
+        case "normals":
+            # Open3D leaves the sign open.
+            sines = np.linalg.norm(np.cross(np.fromfile(ours, "<f4").reshape(-1, 3), theirs), axis=1)
+            return _mostly(sines < np.radians(0.01), "normals")
         case "inbox":
             return _mostly_equal(np.fromfile(ours, "<i4"), theirs, "points", 0.9999)
         case "project":

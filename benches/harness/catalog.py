@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from .inputs import Input, Workload
-from .peers import Peer, Script, baselines, cpu, features, gpu
+from .peers import Peer, Script, baselines, cpu, features, gpu, surfaces
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,10 @@ def _read(name: str, file: Input) -> Workload:
 _CPU_TREE, _GPU_TREE = _pykdtree(cpu.neighbors_kdtree), _cupy(gpu.neighbors_kdtree)
 _CDIST = Peer("PyTorch cdist, topk", "torch", gpu.knn_cdist, compiles=True)
 _TILES = _baseline(baselines.chamfer_tiles)
+_NORMALS = (
+    Peer("Open3D", "open3d", surfaces.normals_open3d),
+    Peer("small_gicp", "small_gicp", surfaces.normals_small_gicp),
+)
 _jztree = partial(Peer, "jztree", "jztree", compiles=True)
 _scan = partial(_baseline, baselines.ball, order="row")
 
@@ -250,6 +254,16 @@ CONTESTS = [
     Contest(
         Workload("chamfer-room", "chamfer", {"a": ROOM, "b": replace(ROOM, change="noisy")}),
         _cpu(4, _pykdtree(cpu.chamfer_kdtree)) | _cuda(3, _jztree(gpu.chamfer_jztree), _cupy(gpu.chamfer_kdtree)),
+    ),
+    Contest(Workload("normals-room", "normals", {"points": ROOM}, {"k": 20}), _cpu(3, *_NORMALS) | _cuda(3)),
+    Contest(Workload("normals-room-30", "normals", {"points": ROOM}, {"k": 30}), _cpu(3, *_NORMALS) | _cuda(3)),
+    Contest(
+        Workload("outliers-room", "outliers", {"points": ROOM}, {"k": 20, "std_ratio": 2}),
+        _cpu(4, Peer("Open3D", "open3d", surfaces.outliers_open3d)) | _cuda(None),
+    ),
+    Contest(
+        Workload("isolated-room", "isolated", {"points": ROOM}, {"radius": 0.05, "min_neighbors": 5}),
+        _cpu(None, Peer("Open3D", "open3d", surfaces.isolated_open3d)) | _cuda(None),
     ),
     *BATCHES,
     Contest(

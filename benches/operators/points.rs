@@ -1,7 +1,10 @@
-//! Sampling, neighbor search and comparison. Every timed call builds its own BVH.
+//! Sampling, neighbor search, comparison, normals and outliers. Every timed call builds its own BVH.
 
-use pcproc::cuda::{self, Buffer, FpsOptions, Nearest, NeighborsOut, Search, Segments};
-use pcproc::{Amount, Centers, CompareOptions, Device, Gpu, GroupOptions, Order, Point, SampleOptions};
+use pcproc::cuda::{self, Buffer, FpsOptions, Nearest, NeighborsOut, Search, Segments, Slice};
+use pcproc::{
+    Amount, Centers, CompareOptions, Device, Gpu, GroupOptions, NormalsOptions, Order, Point, RadiusOptions,
+    SampleOptions, StatisticalOptions,
+};
 
 use crate::case::Clouds;
 use crate::{Case, Result};
@@ -102,4 +105,54 @@ pub fn chamfer(case: &mut Case) -> Result<()> {
         }
     };
     case.save(&values)
+}
+
+pub fn normals(case: &mut Case) -> Result<()> {
+    let (clouds, mut options) = (case.clouds("points")?, NormalsOptions::default());
+    options.k = case.option("k")?;
+    let vectors = match case.device {
+        Device::Cuda(gpu) => {
+            let points = Resident::upload(gpu, &clouds)?;
+            let (vectors, curvature) = (gpu.alloc(points.0.len())?, gpu.alloc(points.0.len())?);
+            case.time(|| {
+                cuda::normals(gpu, &points.clouds()?, &options, vectors.as_slice(), Some(curvature.as_slice()))
+            })?;
+            vectors.download()?
+        }
+        device => {
+            let batch = clouds.batch()?;
+            let normals = case.time(|| pcproc::normals_batch(device, &batch, &options))?;
+            normals.into_iter().flat_map(|normals| normals.vectors).collect()
+        }
+    };
+    case.save(&vectors)
+}
+
+pub fn outliers(case: &mut Case) -> Result<()> {
+    let options = StatisticalOptions::new(case.option("k")?, case.option("std_ratio")?);
+    filter(case, &options, pcproc::statistical_inliers, cuda::statistical_inliers)
+}
+
+pub fn isolated(case: &mut Case) -> Result<()> {
+    let options = RadiusOptions::new(case.option("radius")?, case.option("min_neighbors")?);
+    filter(case, &options, pcproc::radius_inliers, cuda::radius_inliers)
+}
+
+/// Saves the rows that stay of one cloud.
+fn filter<Options>(
+    case: &mut Case,
+    options: &Options,
+    on_host: impl Fn(&Device, &[Point], &Options) -> pcproc::Result<Vec<u32>>,
+    on_device: impl Fn(&Gpu, &cuda::Clouds, &Options, Slice<u8>) -> pcproc::Result<()>,
+) -> Result<()> {
+    let clouds = case.clouds("points")?;
+    let rows = match case.device {
+        Device::Cuda(gpu) => {
+            let (points, keep) = (Resident::upload(gpu, &clouds)?, gpu.alloc(clouds.points.len())?);
+            case.time(|| on_device(gpu, &points.clouds()?, options, keep.as_slice()))?;
+            (0..).zip(keep.download()?).filter(|&(_, keep)| keep == 1).map(|(row, _)| row).collect()
+        }
+        device => case.time(|| on_host(device, &clouds.points, options))?,
+    };
+    case.save(&rows)
 }

@@ -217,7 +217,7 @@ fn fill<S: Simd>(simd: S, node: &mut Node, leaves: &mut [Leaf], points: &[Point]
 
 /// Each row's place among a leaf's rows.
 #[inline(always)]
-fn ranks<S: Simd>(simd: S, rows: &[u64]) -> [u32; LEAF] {
+pub fn ranks<S: Simd>(simd: S, rows: &[u64]) -> [u32; LEAF] {
     let mut padded = [NO_ROW; LEAF];
     padded.iter_mut().zip(rows).for_each(|(slot, &row)| *slot = row as u32);
     let mut ranks = [0; LEAF];

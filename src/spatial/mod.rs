@@ -12,7 +12,7 @@ pub mod cuda;
 mod curve;
 pub mod radix;
 
-pub use bvh::{Bvh, FAN, Leaf, Node, distances_squared};
+pub use bvh::{Bvh, FAN, Leaf, Node, distances_squared, ranks};
 
 /// The positions of a mask's set bits, lowest first.
 #[inline(always)]

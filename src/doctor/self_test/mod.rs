@@ -1,6 +1,7 @@
 //! What `doctor` runs on each GPU and compares with the CPU. Together these launch every kernel.
 
 mod features;
+mod surfaces;
 mod synthetic;
 
 use crate::{
@@ -18,6 +19,8 @@ pub const SELF_TESTS: &[(&str, SelfTest)] = &[
     ("interpolate", interpolate),
     ("features", features::features),
     ("compare", compare),
+    ("normals", surfaces::normals),
+    ("outliers", surfaces::outliers),
     ("voxel", voxel),
     ("sort", sort),
     ("iou", iou),
