@@ -19,6 +19,8 @@
 
 pub use crate::ops::distance_gradients::Norm;
 pub use crate::ops::distance_gradients::cpu::{ChamferSide, chamfer_backward, squared_distances_backward};
+pub use crate::ops::emd::EmdBounds;
+pub use crate::ops::emd::cpu::{cut_off_auction, emd};
 pub use crate::ops::gather::cpu::{gather, gather_groups, interpolate, inverse_distance_weights, weighted_sum};
 pub use crate::ops::gather::host::{Neighborhoods, Rows};
 pub use crate::ops::gather::{Channels, Coordinate, Feature};

@@ -20,6 +20,8 @@ pub use crate::ops::compare::cuda::{Nearest, chamfer};
 pub use crate::ops::crop::cuda::points_in_boxes;
 pub use crate::ops::distance_gradients::Norm;
 pub use crate::ops::distance_gradients::cuda::{ChamferSide, chamfer_backward, squared_distances_backward};
+pub use crate::ops::emd::EmdBounds;
+pub use crate::ops::emd::cuda::{cut_off_auction, emd};
 pub use crate::ops::gather::cuda::{
     Neighborhoods, gather, gather_groups, interpolate, inverse_distance_weights, weighted_sum,
 };

@@ -17,6 +17,7 @@ mod device_searches;
 mod device_sort;
 mod device_voxels;
 mod distance_gradients;
+mod earth_movers_distance;
 mod features;
 mod format_dialects;
 mod format_faults;

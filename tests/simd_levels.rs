@@ -67,6 +67,15 @@ fn fps_pick_after_pick_and_in_rounds() {
 }
 
 #[test]
+fn the_earth_movers_distance() {
+    let (a, b) = (scenes::scan(150, &mut Random(1)), scenes::cube(150, &mut Random(2)));
+    assert_same_bytes("emd", || {
+        let result = pcproc::emd(CPU, &a, &b, &Default::default()).unwrap();
+        [bytes(&result.partners), bytes(&[result.emd, result.lower_bound])].concat()
+    });
+}
+
+#[test]
 fn knn_and_ball_query() {
     for k in [1, 3, 16, 32, 64, 100] {
         for (radius, order) in [(None, Order::Nearest), (Some(0.4), Order::Nearest), (Some(0.4), Order::Row)] {

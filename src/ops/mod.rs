@@ -4,6 +4,7 @@ mod chunks;
 pub mod compare;
 pub mod crop;
 pub mod distance_gradients;
+pub mod emd;
 pub mod features;
 pub mod gather;
 pub mod group;

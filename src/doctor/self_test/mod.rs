@@ -1,5 +1,6 @@
 //! What `doctor` runs on each GPU and compares with the CPU. Together these launch every kernel.
 
+mod emd;
 mod features;
 mod surfaces;
 mod synthetic;
@@ -21,6 +22,7 @@ pub const SELF_TESTS: &[(&str, SelfTest)] = &[
     ("compare", compare),
     ("normals", surfaces::normals),
     ("outliers", surfaces::outliers),
+    ("emd", emd::emd),
     ("voxel", voxel),
     ("sort", sort),
     ("iou", iou),
