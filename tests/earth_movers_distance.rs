@@ -64,7 +64,8 @@ fn check(name: &str, result: &Emd, pair @ [a, b]: &Pair, tolerance: f64) {
     rows.sort_unstable();
     assert!(rows.into_iter().eq((0..b.len()).filter(|&row| is_finite(&b[row]))), "{name} is not one-to-one");
     assert_eq!(result.partners.len(), a.len());
-    let mean = matched.iter().map(|&(&point, &row)| distance(point, b[row as usize])).sum::<f64>() / matched.len() as f64;
+    let mean =
+        matched.iter().map(|&(&point, &row)| distance(point, b[row as usize])).sum::<f64>() / matched.len() as f64;
     assert!((result.emd - mean).abs() <= 1e-12 * mean, "{name}: {} is not the matching's {mean}", result.emd);
     let best = optimum(pair);
     let rising = [result.lower_bound, best, result.emd * (1.0 + 1e-12)];

@@ -143,6 +143,19 @@ fn compare_gives_the_metrics_and_writes_only_when_asked() {
 }
 
 #[test]
+fn compare_gives_the_earth_movers_distance_of_equal_counts_and_the_report_its_mean() {
+    let scratch = Scratch::new();
+    for (name, ours) in [("a", &[0.0, 2.0, NAN][..]), ("b", &[5.0, 1.0]), ("c", &[1.0])] {
+        scratch.write_cloud(format!("ours/{name}.ply"), &along_x(ours));
+        scratch.write_cloud(format!("truth/{name}.ply"), &along_x(&[1.0, 5.0]));
+    }
+    assert_eq!(scratch.run("compare ours/a.ply truth/a.ply --emd --json").succeeds().json()["emd"], 2.0);
+    assert!(scratch.run("compare ours/a.ply truth/a.ply --json").succeeds().json().get("emd").is_none());
+    scratch.run("compare ours truth --emd").exits(1, &["c.ply", "1 and 2 points", "pcproc sample -n 1"]);
+    assert_eq!(scratch.run("report ours.compare --json").json()["means"]["emd"], 1.0);
+}
+
+#[test]
 fn folders_are_paired_by_relative_path_and_the_report_has_the_means() {
     let scratch = Scratch::new();
     for (ours, theirs, gap) in [("=a.bin", "=a.pcd", 1.0), ("sub/b.ply", "sub/b.npy", 4.0), ("b.ply", "b.x.ply", 9.0)] {

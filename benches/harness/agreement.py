@@ -33,6 +33,9 @@ def of_operator(case: Case, ours: Path, theirs: Array, their_order: str) -> Agre
             return _mostly((np.sort(groups) == np.sort(theirs)).all(axis=2), "groups", 0.995)
         case "chamfer":
             return _close(np.fromfile(ours, "<f8") / theirs.ravel(), np.ones(theirs.size), 1e-3)
+        case "emd":
+            excess = np.fromfile(ours, "<f8") / theirs - 1
+            return Agreement(bool(excess.min() > -1e-12 and excess.max() <= 1e-3), f"{excess.max():.4%} above")
         case "gather" | "gather-backward" | "interpolate" | "interpolate-backward":
             # A peer's own search may round a point across the edge of a ball.
             values = np.memmap(ours, "<f4", "r")[::CHECK_STRIDE]

@@ -141,6 +141,23 @@ def _batch_chamfer(points: Input, milliseconds: float) -> Contest:
     return Contest(workload, _cpu(3, _pykdtree(cpu.chamfer_kdtree)) | _cuda(milliseconds, _TILES))
 
 
+def _halves(clouds: int, size: int) -> dict[str, Input]:
+    """Two samples of each object, as a good completion and its truth are."""
+    both = _shapes(clouds, 2 * size)
+    return {"a": replace(both, change="guess", by=size), "b": replace(both, change="truth", by=size)}
+
+
+def _emd(clouds: int, size: int, times_faster: float | None, milliseconds: float | None) -> Contest:
+    goals = _cpu(times_faster, Peer("SciPy", "scipy", cpu.emd_scipy)) | _cuda(milliseconds)
+    return Contest(Workload(f"emd-{clouds}x{size}", "emd", _halves(clouds, size)), goals)
+
+
+def _cut_off(clouds: int, size: int, milliseconds: float) -> Contest:
+    options = {"epsilon": 0.005, "rounds": 100}
+    workload = Workload(f"auction-{clouds}x{size}", "cut-off-auction", _halves(clouds, size), options)
+    return Contest(workload, _cpu(None) | _cuda(milliseconds))
+
+
 def _features(
     work: str, points: Input, centers: Input, options: dict[str, float], forward_ms: float, backward_ms: float
 ) -> list[Contest]:
@@ -266,6 +283,14 @@ CONTESTS = [
         _cpu(None, Peer("Open3D", "open3d", surfaces.isolated_open3d)) | _cuda(None),
     ),
     *BATCHES,
+    _emd(1, 2048, None, None),
+    _emd(32, 2048, None, 255),
+    _emd(1, 8192, 10, 253),
+    _emd(1, 16_384, 10, None),
+    _cut_off(1, 2048, 2.45),
+    _cut_off(32, 2048, 6.5),
+    _cut_off(1, 8192, 7),
+    _cut_off(1, 16_384, 11),
     Contest(
         Workload("voxel-room", "voxel", {"points": ROOM}, {"size": 0.04}),
         _cpu(5, _numpy(cpu.voxel_numpy)) | _cuda(0.3, Peer("PyTorch unique", "torch", gpu.voxel_unique)),

@@ -15,7 +15,7 @@ import numpy as np
 
 from workloads import MAKERS, Array, ply_header, save
 
-Change = Literal["", "first", "farthest", "noisy", "dropouts", "sorted", "tiled"]
+Change = Literal["", "first", "farthest", "noisy", "dropouts", "sorted", "tiled", "guess", "truth"]
 Form = Literal["f32", "npy", "ply", "ascii.ply", "compressed.pcd", "bin-folder", "ply-folder"]
 # The largest cloud of a ragged batch is this many times the smallest.
 RAGGED_SPREAD = 16
@@ -52,7 +52,7 @@ class Input:
     @property
     def offsets(self) -> list[int]:
         """The row at which each cloud begins, and at which the last one ends."""
-        if self.change in ("first", "farthest"):
+        if self.change in ("first", "farthest", "guess", "truth"):
             return [cloud * self.by for cloud in range(self.clouds + 1)]
         weights = np.random.default_rng(0).permutation(
             np.geomspace(1, RAGGED_SPREAD if self.ragged else 1, self.clouds)
@@ -233,6 +233,10 @@ def _changed(rows: Array, change: Change, by: int) -> Array:
             return rows[:by]
         case "farthest":
             return _farthest(rows, by)
+        case "guess":
+            return (0.5 * rows[:by] + np.random.default_rng(0).normal(0, 0.005, (by, 3))).astype(np.float32)
+        case "truth":
+            return 0.5 * rows[-by:]
         case "noisy":
             return (rows + np.random.default_rng(1).normal(0, 0.01, rows.shape)).astype(np.float32)
         case "dropouts":

@@ -33,6 +33,8 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("normals", points::normals),
     ("outliers", points::outliers),
     ("isolated", points::isolated),
+    ("emd", points::emd),
+    ("cut-off-auction", points::cut_off_auction),
     ("voxel", voxels::voxel),
     ("gather", features::gather),
     ("gather-backward", features::gather_backward),

@@ -2,8 +2,8 @@
 
 use pcproc::cuda::{self, Buffer, FpsOptions, Nearest, NeighborsOut, Search, Segments, Slice};
 use pcproc::{
-    Amount, Centers, CompareOptions, Device, Gpu, GroupOptions, NormalsOptions, Order, Point, RadiusOptions,
-    SampleOptions, StatisticalOptions,
+    Amount, Centers, CompareOptions, Device, EmdOptions, Gpu, GroupOptions, NormalsOptions, Order, Point,
+    RadiusOptions, SampleOptions, StatisticalOptions,
 };
 
 use crate::case::Clouds;
@@ -155,4 +155,46 @@ fn filter<Options>(
         device => case.time(|| on_host(device, &clouds.points, options))?,
     };
     case.save(&rows)
+}
+
+pub fn emd(case: &mut Case) -> Result<()> {
+    let (a, b, options) = (case.clouds("a")?, case.clouds("b")?, EmdOptions::default());
+    let values: Vec<_> = match case.device {
+        Device::Cuda(gpu) => {
+            let rows = [gpu.alloc::<u32>(a.points.len())?, gpu.alloc(b.points.len())?];
+            let (a, b) = (Resident::upload(gpu, &a)?, Resident::upload(gpu, &b)?);
+            let (partners, results) = (rows.each_ref().map(|rows| rows.as_slice().into()), gpu.alloc(a.1.count())?);
+            case.time(|| {
+                cuda::emd(gpu, [&a.clouds()?, &b.clouds()?], options.tolerance, partners, results.as_slice())
+            })?;
+            results.download()?.iter().map(|pair| pair.emd).collect()
+        }
+        device => {
+            let (a, b) = (a.batch()?, b.batch()?);
+            case.time(|| pcproc::emd_batch(device, &a, &b, &options))?.iter().map(|pair| pair.emd).collect()
+        }
+    };
+    case.save(&values)
+}
+
+pub fn cut_off_auction(case: &mut Case) -> Result<()> {
+    let (a, b, epsilon, rounds) =
+        (case.clouds("a")?, case.clouds("b")?, case.option("epsilon")?, case.option("rounds")?);
+    let squared = match case.device {
+        Device::Cuda(gpu) => {
+            let (rows, squared) = (gpu.alloc::<u32>(a.points.len())?, gpu.alloc(a.points.len())?);
+            let (a, b, partners) = (Resident::upload(gpu, &a)?, Resident::upload(gpu, &b)?, rows.as_slice().into());
+            case.time(|| {
+                cuda::cut_off_auction(gpu, [&a.clouds()?, &b.clouds()?], epsilon, rounds, partners, squared.as_slice())
+            })?;
+            squared.download()?
+        }
+        _ => {
+            let (mut rows, mut squared, points) =
+                (vec![0; a.points.len()], vec![0.0; a.points.len()], [&a.points[..], &b.points]);
+            case.time(|| pcproc::cpu::cut_off_auction(&a.offsets, points, epsilon, rounds, &mut rows, &mut squared))?;
+            squared
+        }
+    };
+    case.save(&squared)
 }

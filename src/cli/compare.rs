@@ -11,6 +11,7 @@ use crate::cloud::{Batch, Cloud, Field, Positions};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::ops::compare::{self, CompareOptions, Comparison};
+use crate::ops::emd::{self, EmdOptions};
 use crate::render::preview;
 
 const DISTANCE: &str = "distance";
@@ -22,6 +23,7 @@ With -o, the prediction is also written with each point's distance to the truth.
 
 Examples:
   pcproc compare predicted.ply truth.ply
+  pcproc compare predicted.ply truth.ply --emd
   pcproc compare predicted.ply truth.ply -o error.ply --preview
   pcproc compare predicted/ truth/                   # then: pcproc report predicted.compare")]
 pub struct Compare {
@@ -35,6 +37,10 @@ pub struct Compare {
     /// For precision and recall: a point is matched if the other cloud is closer than this
     #[arg(long, value_name = "D", default_value = "0.01", value_parser = parse::positive)]
     threshold: f64,
+
+    /// Also give the earth mover's distance, to 0.1%; the clouds need equal counts, of at most 65,536 points
+    #[arg(long)]
+    emd: bool,
 
     #[command(flatten)]
     preview: Preview,
@@ -52,9 +58,20 @@ pub struct Pair {
     truth: Positions,
 }
 
+impl Compare {
+    /// Each pair's metrics, with its earth mover's distance if that was asked for.
+    fn measure(&self, device: &Device, predictions: &Batch, truths: &Batch) -> Result<Vec<(Comparison, Option<f64>)>> {
+        let options = CompareOptions { threshold: self.threshold };
+        let comparisons = compare::compare_batch(device, predictions, truths, &options)?;
+        let matchings = self.emd.then(|| emd::emd_batch(device, predictions, truths, &EmdOptions::default()));
+        let mut distances = matchings.transpose()?.into_iter().flatten().map(|matching| matching.emd);
+        Ok(comparisons.into_iter().map(|comparison| (comparison, distances.next())).collect())
+    }
+}
+
 impl FileCommand for Compare {
     type Data = Pair;
-    type Answer = Comparison;
+    type Answer = (Comparison, Option<f64>);
 
     fn spec(&self) -> Result<Spec<'_>> {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::Cloud).suffix("compare");
@@ -65,7 +82,7 @@ impl FileCommand for Compare {
     }
 
     fn guess(&self, prediction: usize, truth: usize) -> Cost {
-        estimate::compare(prediction, truth)
+        estimate::compare(prediction, truth) + if self.emd { estimate::emd(prediction) } else { Cost::default() }
     }
 
     fn read(&self, task: &mut Task) -> Result<Pair> {
@@ -76,26 +93,33 @@ impl FileCommand for Compare {
             let error = Error::input("the truth has no finite point", "compare clouds that have some");
             return Err(error.in_file(&task.paired(&self.truth)));
         }
+        if self.emd {
+            emd::require_matchable(prediction.points(), truth.points())?;
+        }
         Ok(Pair { cloud, prediction, truth })
     }
 
     fn cost(&self, pair: &Pair) -> Cost {
-        estimate::compare(pair.prediction.finite_count(), pair.truth.finite_count())
+        self.guess(pair.prediction.finite_count(), pair.truth.finite_count())
     }
 
-    fn compute(&self, device: &Device, pair: &Pair) -> Result<Comparison> {
-        let options = CompareOptions { threshold: self.threshold };
-        compare::compare(device, pair.prediction.points(), pair.truth.points(), &options)
+    fn compute(&self, device: &Device, pair: &Pair) -> Result<Self::Answer> {
+        let (prediction, truth) = (Batch::single(pair.prediction.points())?, Batch::single(pair.truth.points())?);
+        Ok(self.measure(device, &prediction, &truth)?.remove(0))
     }
 
-    fn compute_micro_batch(&self, device: &Device, pairs: &[&Pair]) -> Result<Vec<Comparison>> {
+    fn compute_micro_batch(&self, device: &Device, pairs: &[&Pair]) -> Result<Vec<Self::Answer>> {
         let (predictions, truths): (Vec<_>, Vec<_>) =
             pairs.iter().map(|pair| (pair.prediction.points(), pair.truth.points())).unzip();
-        let options = CompareOptions { threshold: self.threshold };
-        compare::compare_batch(device, &Batch::pack(&predictions)?, &Batch::pack(&truths)?, &options)
+        self.measure(device, &Batch::pack(&predictions)?, &Batch::pack(&truths)?)
     }
 
-    fn write(&self, task: &mut Task, Pair { mut cloud, prediction, truth }: Pair, result: Comparison) -> Result<()> {
+    fn write(
+        &self,
+        task: &mut Task,
+        Pair { mut cloud, prediction, truth }: Pair,
+        (result, emd): Self::Answer,
+    ) -> Result<()> {
         if task.output().is_some() {
             let has_own = cloud.fields().iter().any(|field| field.name() == DISTANCE);
             task.warn(has_own.then(|| format!("its own field {DISTANCE:?} is replaced")));
@@ -112,8 +136,9 @@ impl FileCommand for Compare {
             ("recall", result.recall),
             ("fscore", result.fscore),
         ];
+        let metrics = Vec::from_iter(metrics.into_iter().chain(emd.map(|emd| ("emd", emd))));
         metrics.iter().for_each(|&(key, value)| task.set(key, value));
-        let table = console::table(metrics.map(|(key, value)| (key, console::number(value))));
+        let table = console::table(metrics.into_iter().map(|(key, value)| (key, console::number(value))));
         let (ours, theirs) = (counted(cloud.len(), "point"), console::count(truth.points().len()));
         task.summarize(format!("{ours} against {theirs}, matched within {}{table}", self.threshold));
         Ok(())

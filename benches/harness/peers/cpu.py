@@ -61,6 +61,18 @@ def chamfer_open3d(case: Case) -> Call:
     return Call(lambda: chamfer(*(np.asarray(x.compute_point_cloud_distance(y)) for x, y in ((a, b), (b, a)))))
 
 
+def emd_scipy(case: Case) -> Call:
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
+    def optimum(a: Array, b: Array) -> float:
+        distances = cdist(a, b)
+        return float(distances[linear_sum_assignment(distances)].mean())
+
+    pairs = list(zip(case.each("a"), case.each("b"), strict=True))
+    return Call(lambda: [optimum(a, b) for a, b in pairs])
+
+
 def voxel_numpy(case: Case) -> Call:
     points, size = case.rows("points"), case.option("size")
 

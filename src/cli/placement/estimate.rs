@@ -53,6 +53,12 @@ pub fn compare(prediction: usize, truth: usize) -> Cost {
     neighbors(0, prediction + truth, 1) + Cost::copying(4 * prediction)
 }
 
+/// The earth mover's distance of one pair. The last rounds of each phase have too few bidders to share.
+pub fn emd(points: usize) -> Cost {
+    let work = (points as f64 / 8192.0).powf(1.6);
+    Cost { cpu_ms: 150.0 * work, gpu_ms: 1.0 + 100.0 * work } + Cost::serial(60.0 * work)
+}
+
 /// Voxelizing one cloud.
 pub fn voxel(points: usize) -> Cost {
     Cost { cpu_ms: points as f64 * 6e-5, gpu_ms: 0.15 + points as f64 * 2e-7 } + Cost::copying(24 * points)

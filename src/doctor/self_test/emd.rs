@@ -23,6 +23,7 @@ pub fn emd(device: &Device) -> Result<Vec<u8>> {
         }
     }
     let bounds = [solved.emd, solved.lower_bound];
-    let parts: [&[u8]; 3] = [bytemuck::cast_slice(&bounds), bytemuck::cast_slice(&partners), bytemuck::cast_slice(&squared)];
+    let parts: [&[u8]; 3] =
+        [bytemuck::cast_slice(&bounds), bytemuck::cast_slice(&partners), bytemuck::cast_slice(&squared)];
     Ok(parts.concat())
 }

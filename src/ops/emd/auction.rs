@@ -54,7 +54,8 @@ impl<'a> Auction<'a> {
     pub fn run(&mut self, rules: &Rules, rounds: u64) {
         let (mut owners, mut claims) = (vec![NO_ROW; self.market.slots()], vec![0; self.market.slots()]);
         self.candidates.iter().for_each(|candidates| lock(candidates).outdate());
-        let mut bids = Vec::from_iter(finite_rows(self.bidders).into_iter().map(|bidder| Bid { bidder, ..Bid::default() }));
+        let mut bids =
+            Vec::from_iter(finite_rows(self.bidders).into_iter().map(|bidder| Bid { bidder, ..Bid::default() }));
         for _ in 0..rounds {
             match bids.len() {
                 0 => break,
@@ -102,7 +103,8 @@ impl<'a> Auction<'a> {
             let least = dispatch!(simd::level(), simd => self.market.least_value(simd, point, value));
             [((x * x + y * y) + z * z).sqrt(), value - least]
         };
-        let terms: Vec<_> = self.bidders.par_iter().zip(&self.favorites).with_min_len(BIDS_PER_TASK).map(term).collect();
+        let terms: Vec<_> =
+            self.bidders.par_iter().zip(&self.favorites).with_min_len(BIDS_PER_TASK).map(term).collect();
         let [mean, slack] = [0, 1].map(|part| {
             let mut lanes = [0.0; 32];
             terms.iter().enumerate().for_each(|(row, term)| lanes[row % 32] += term[part]);

@@ -99,7 +99,9 @@ pub fn emd_batch(device: &Device, a: &Batch, b: &Batch, options: &EmdOptions) ->
 
 /// Each cloud of `batch`, with non-finite rows added until it is as long as that of `other`.
 fn padded(batch: &Batch, other: &Batch) -> Result<Batch<'static>> {
-    let pad = |(own, other): (&[Point], &[Point])| [own, &vec![[f32::NAN; 3]; other.len().saturating_sub(own.len())]].concat();
+    let pad = |(own, other): (&[Point], &[Point])| {
+        [own, &vec![[f32::NAN; 3]; other.len().saturating_sub(own.len())]].concat()
+    };
     Batch::pack(&Vec::from_iter(batch.clouds().zip(other.clouds()).map(pad)))
 }
 
@@ -117,7 +119,10 @@ fn solve_in_chunks(gpu: &Gpu, [a, b]: &[Batch; 2], tolerance: f64) -> Result<Vec
 pub fn require_matchable(a: &[Point], b: &[Point]) -> Result<()> {
     let counts = [a, b].map(count_finite);
     if counts != [a.len(), b.len()] && counts[0] != counts[1] {
-        let cause = format!("the earth mover's distance needs equal counts, but {} and {} points are finite", counts[0], counts[1]);
+        let cause = format!(
+            "the earth mover's distance needs equal counts, but {} and {} points are finite",
+            counts[0], counts[1]
+        );
         return Err(Error::input(cause, sampling_hint(counts[0].min(counts[1]))));
     }
     require_equal_counts(counts[0], counts[1])?;
