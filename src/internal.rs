@@ -1,6 +1,6 @@
-//! What the benchmarks and tests need beyond the public API. Nothing here is stable.
+//! What the Python package, the benchmarks and the tests need beyond the public API. Nothing here is stable.
 
-pub use crate::cloud::{Faces, Mesh};
+pub use crate::cloud::{Faces, LasMetadata, LasRecord, Mesh, Metadata};
 pub use crate::doctor::{Capability, Checkup, Fit, GpuCheckup, Host, Library, find_libraries, hosts};
 pub use crate::gpu::KernelTime;
 pub use crate::io::{
@@ -9,3 +9,26 @@ pub use crate::io::{
 pub use crate::prepare::surface::Surface;
 pub use crate::render::{preview, render_resident};
 pub use crate::simd::{choose_level as choose_simd_level, level as simd_level};
+
+/// The CPU's counterparts of more device functions, which fill slices as those in [`crate::cpu`] do.
+pub mod cpu {
+    pub use crate::ops::compare::cpu::chamfer;
+    pub use crate::ops::crop::cpu::points_in_boxes;
+    pub use crate::ops::double::cpu as double;
+    pub use crate::ops::iou::cpu::{overlap_aligned, overlap_matrix};
+    pub use crate::ops::neighbors::slices::{NeighborsOut, neighbors};
+    pub use crate::ops::nms::cpu::nms;
+    pub use crate::ops::sample::cpu::fps;
+    pub use crate::ops::scattered::RowsOut;
+    pub use crate::ops::voxel::voxelize_rows;
+}
+
+/// More device functions.
+pub mod cuda {
+    pub use crate::ops::double::cuda as double;
+}
+
+/// What a file said about `cloud` besides its rows.
+pub fn metadata(cloud: &mut crate::Cloud) -> &mut Metadata {
+    &mut cloud.metadata
+}

@@ -77,10 +77,15 @@ enum Command {
 
 /// Runs the command in the process's arguments, and ends the process.
 pub fn main() -> ! {
+    main_with(std::env::args_os())
+}
+
+/// Runs the command in `arguments`, whose first is the program's name, in a process that has no other thread.
+pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ! {
     // SAFETY: no other thread has been started yet.
     unsafe { process::shorten_start_up() };
     let mut parser = Arguments::command().mut_subcommands(|command| command.mut_args(take_negative_numbers));
-    let matches = parser.get_matches_mut();
+    let matches = parser.try_get_matches_from_mut(arguments).unwrap_or_else(|error| error.exit());
     let Arguments { command, mut globals } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let subcommand = matches.subcommand().and_then(|(name, own)| Some((parser.find_subcommand(name)?, own)));
     let recipe = subcommand.map(|(parser, own)| frame::recipe(parser, own));

@@ -17,6 +17,7 @@ pub struct Metadata {
     pub has_faces: bool,
     /// Fields that were named as measurements by a guess, and could be classes.
     pub possible_labels: Vec<String>,
+    /// What a LAS or LAZ file said.
     pub las: Option<Arc<LasMetadata>>,
     /// The name of the format that was read. Writing to it again renames no field.
     pub source: Option<&'static str>,
@@ -41,18 +42,26 @@ impl PartialEq for Metadata {
 pub struct LasMetadata {
     /// The header's first bytes as they were: source, encoding flags, project, version, system and date.
     pub identity: [u8; 94],
+    /// From 0 to 10.
     pub point_format: u8,
+    /// The step of the grid that coordinates are stored on.
     pub scale: [f64; 3],
+    /// That grid's origin.
     pub offset: [f64; 3],
+    /// In the file's order.
     pub records: Vec<LasRecord>,
 }
 
 /// A variable-length record, such as the coordinate system.
 #[derive(Clone, Debug)]
 pub struct LasRecord {
+    /// Who defined this kind of record.
     pub user: [u8; 16],
+    /// Its kind, among theirs.
     pub id: u16,
+    /// Text, padded with zeros.
     pub description: [u8; 32],
+    /// The payload.
     pub data: Vec<u8>,
     /// Whether it follows the points.
     pub extended: bool,

@@ -16,7 +16,7 @@ pub use class_names::ClassNames;
 pub use meaning::{full_scale, plain_name};
 pub use mesh::{Faces, Mesh, missing_vertex};
 pub use metadata::{LasMetadata, LasRecord, Metadata};
-pub use positions::{Positions, non_finite_warning};
+pub use positions::{Positions, median_of, non_finite_warning};
 pub use summary::Summary;
 pub(crate) use values::with_values;
 pub use values::{Number, Scalar, Values};
@@ -106,7 +106,16 @@ impl Cloud {
 
     /// Makes a cloud with only positions.
     pub fn from_points(points: &[Point]) -> Result<Self> {
-        let column = |axis: usize| points.iter().map(|point| point[axis]).collect::<Vec<f32>>();
+        Self::from_rows(points)
+    }
+
+    /// [`Cloud::from_points`] for coordinates of any type.
+    #[doc(hidden)]
+    pub fn from_rows<T: Copy>(points: &[[T; 3]]) -> Result<Self>
+    where
+        Vec<T>: Into<Values>,
+    {
+        let column = |axis: usize| points.iter().map(|point| point[axis]).collect::<Vec<T>>();
         Self::new(vec![Field::new("x", column(0)), Field::new("y", column(1)), Field::new("z", column(2))])
     }
 

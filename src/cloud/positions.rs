@@ -137,14 +137,18 @@ fn fits_f32(cloud: &Cloud) -> bool {
     cloud.coordinates().iter().all(|field| field.values.scalar().fits_f32())
 }
 
-/// The median of evenly spaced finite rows, axis by axis. Unlike a mean or a corner, it ignores a stray row.
 fn median(cloud: &Cloud) -> [f64; 3] {
-    let finite = |row: &usize| cloud.is_finite(*row);
-    let stride = cloud.len().div_ceil(ORIGIN_SAMPLES).max(1);
-    let spans = (0..cloud.len()).step_by(stride).map(|first| first..(first + stride).min(cloud.len()));
-    let mut samples: Vec<_> = spans.filter_map(|mut span| span.find(finite)).map(|row| cloud.point(row)).collect();
+    median_of(cloud.len(), |row| cloud.point(row))
+}
+
+/// The median of evenly spaced finite rows, axis by axis. Unlike a mean or a corner, it ignores a stray row.
+pub fn median_of(len: usize, point: impl Fn(usize) -> [f64; 3]) -> [f64; 3] {
+    let is_finite = |point: &[f64; 3]| point.iter().all(|coordinate| coordinate.is_finite());
+    let stride = len.div_ceil(ORIGIN_SAMPLES).max(1);
+    let spans = (0..len).step_by(stride).map(|first| first..(first + stride).min(len));
+    let mut samples: Vec<_> = spans.filter_map(|span| span.map(&point).find(is_finite)).collect();
     std::array::from_fn(|axis| {
-        samples.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
-        samples.get(samples.len() / 2).map_or(0.0, |point| point[axis])
+        let (middle, by_axis) = (samples.len() / 2, |a: &[f64; 3], b: &[f64; 3]| a[axis].total_cmp(&b[axis]));
+        if samples.is_empty() { 0.0 } else { samples.select_nth_unstable_by(middle, by_axis).1[axis] }
     })
 }

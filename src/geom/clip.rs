@@ -21,13 +21,19 @@ const LANES: usize = 8;
 /// Shared volume over joint volume: within [0, 1], exactly 0 for boxes that are apart, and the same either way round.
 #[inline(always)]
 pub fn iou(a: &Solid, b: &Solid) -> f32 {
+    overlap(a, b, true)
+}
+
+/// The [`iou`] or, without `over_union`, just the volume that both hold.
+#[inline(always)]
+pub fn overlap(a: &Solid, b: &Solid, over_union: bool) -> f32 {
     let a_first = goes_first(a, b);
     let (frame, other) = (select(a_first, a, b), select(a_first, b, a));
     let (own, others) = (frame.half[2], other.half[2]);
     let height = min((own + others) - (frame.center[2] - other.center[2]).abs(), min(own, others) * 2.0);
     let area = shared_footprint(&frame, &other);
     let shared = area * height;
-    let ratio = shared / ((frame.volume() + other.volume()) - shared);
+    let ratio = if over_union { shared / ((frame.volume() + other.volume()) - shared) } else { shared };
     if (area > 0.0) & (shared > 0.0) { ratio as f32 } else { 0.0 }
 }
 

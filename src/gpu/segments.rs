@@ -53,14 +53,7 @@ impl Segments {
             return Self::equal(count, largest);
         }
         let offsets: Vec<_> = offsets.iter().map(|&offset| offset as u32).collect();
-        let on_device = gpu.alloc(offsets.len())?;
-        for (first, chunk) in (0..).step_by(OFFSETS_PER_LAUNCH).zip(offsets.chunks(OFFSETS_PER_LAUNCH)) {
-            let mut padded = [0; OFFSETS_PER_LAUNCH];
-            padded[..chunk.len()].copy_from_slice(chunk);
-            let (target, grid) = (on_device.slice(first..first + chunk.len()), Grid::covering(chunk.len(), 32));
-            // SAFETY: the target is as long as the chunk.
-            unsafe { gpu.launch(&KERNELS, "segments_store", grid, &[&padded, &(chunk.len() as u32), &target])? };
-        }
+        let on_device = gpu.enqueue_numbers(&offsets)?;
         Ok(Self(Sizes::Ragged { offsets, on_device, largest }))
     }
 
@@ -124,6 +117,22 @@ impl Segments {
             Sizes::Equal { size, .. } => cloud * size,
             Sizes::Ragged { offsets, .. } => offsets[cloud] as usize,
         }
+    }
+}
+
+impl Gpu {
+    /// A short table as a new array. It travels in kernels' parameters, which unlike a copy can be captured.
+    #[doc(hidden)]
+    pub fn enqueue_numbers(&self, numbers: &[u32]) -> Result<Buffer<u32>> {
+        let on_device = self.alloc(numbers.len())?;
+        for (first, chunk) in (0..).step_by(OFFSETS_PER_LAUNCH).zip(numbers.chunks(OFFSETS_PER_LAUNCH)) {
+            let mut padded = [0; OFFSETS_PER_LAUNCH];
+            padded[..chunk.len()].copy_from_slice(chunk);
+            let (target, grid) = (on_device.slice(first..first + chunk.len()), Grid::covering(chunk.len(), 32));
+            // SAFETY: the target is as long as the chunk.
+            unsafe { self.launch(&KERNELS, "segments_store", grid, &[&padded, &(chunk.len() as u32), &target])? };
+        }
+        Ok(on_device)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What `doctor` runs on each GPU and compares with the CPU. Together these launch every kernel.
 
 mod emd;
+mod double;
 mod features;
 mod surfaces;
 mod synthetic;
@@ -19,6 +20,7 @@ pub const SELF_TESTS: &[(&str, SelfTest)] = &[
     ("group", group),
     ("interpolate", interpolate),
     ("features", features::features),
+    ("double", double::double),
     ("compare", compare),
     ("normals", surfaces::normals),
     ("outliers", surfaces::outliers),

@@ -1,6 +1,6 @@
 //! How far a predicted cloud is from the truth: Chamfer and Hausdorff distances, and the F-score.
 
-mod cpu;
+pub mod cpu;
 pub mod cuda;
 mod resident;
 

@@ -6,11 +6,17 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use crate::cloud::{Cloud, NO_ROW, Number, with_values};
+use super::CropOptions;
+use crate::cloud::{Boxes, Cloud, NO_ROW, Number, with_values};
+use crate::device::Device;
+use crate::error::Result;
 use crate::geom::{Bounds, Solid};
+use crate::gpu::require_len;
+use crate::ops::gather::host::total_of;
+use crate::ops::scattered::RowsOut;
 use crate::simd;
-use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::{BoxTree, Region};
+use crate::spatial::boxes::{BoxList, valid_shape};
 use crate::spatial::lanes;
 
 /// Points per tile: one bit each in a `u64`.
@@ -20,8 +26,36 @@ const TILES_PER_TASK: usize = 32;
 /// Above this many boxes near a tile, one search per point is quicker than testing them all.
 const MOST_BOXES_PER_TILE: usize = 256;
 
+/// As [`cuda::points_in_boxes`](crate::cuda::points_in_boxes). `clouds` and `lists` are offsets.
+pub fn points_in_boxes<P: Copy + Sync, B: Copy + Into<f64> + Sync>(
+    points: &[[P; 3]],
+    boxes: &[[B; 7]],
+    [clouds, lists]: [&[usize]; 2],
+    options: &CropOptions,
+    owners: RowsOut,
+) -> Result<()>
+where
+    Vec<P>: Into<crate::cloud::Values>,
+{
+    options.validate()?;
+    require_len("lists", lists.len(), clouds.len())?;
+    require_len("points", points.len(), total_of(clouds)?)?;
+    require_len("boxes", boxes.len(), total_of(lists)?)?;
+    require_len("owners", owners.len(), points.len())?;
+    clouds.par_windows(2).zip(lists.par_windows(2)).try_for_each(|(cloud, list)| {
+        let numbered = (0u32..).zip(&boxes[list[0]..list[1]]);
+        let (rows, shapes): (Vec<_>, Vec<_>) =
+            numbered.filter_map(|(row, shape)| Some((row, valid_shape(shape)?))).unzip();
+        let points = Cloud::from_rows(&points[cloud[0]..cloud[1]])?;
+        let places = super::crop(&Device::Cpu, &points, &Boxes::new(shapes)?, options)?.owners;
+        let row = |&place: &u32| rows.get(place as usize).copied().unwrap_or(NO_ROW);
+        owners.store(cloud[0], list[0], places.iter().map(row));
+        Ok(())
+    })
+}
+
 /// For each point its lowest box, and for each box its count of points.
-pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<u32>, Vec<u32>) {
+pub(super) fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<u32>, Vec<u32>) {
     let tree = BoxTree::new(boxes);
     let mut owners = vec![NO_ROW; cloud.len()];
     let counts: Vec<AtomicU32> = (0..boxes.len()).map(|_| AtomicU32::new(0)).collect();
@@ -40,7 +74,7 @@ pub fn assign(cloud: &Cloud, boxes: &BoxList) -> (Vec<u32>, Vec<u32>) {
 }
 
 /// For each box, the rows of all the points that it holds, ascending.
-pub fn members(cloud: &Cloud, boxes: &BoxList, counts: &[u32]) -> Vec<Vec<u32>> {
+pub(super) fn members(cloud: &Cloud, boxes: &BoxList, counts: &[u32]) -> Vec<Vec<u32>> {
     let tree = BoxTree::new(boxes);
     let mut members: Vec<Vec<u32>> = counts.iter().map(|&count| Vec::with_capacity(count as usize)).collect();
     let (mut slots, mut held) = (Vec::new(), Vec::new());

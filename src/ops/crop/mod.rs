@@ -1,6 +1,6 @@
 //! Which points lie in which boxes.
 
-mod cpu;
+pub mod cpu;
 pub mod cuda;
 
 use rayon::prelude::*;

@@ -60,6 +60,18 @@ pub struct ChamferSide<'a, T> {
     pub nearest: Rows<'a>,
 }
 
+impl<'a, T> ChamferSide<'a, T> {
+    /// Each side's points as queries into the other.
+    pub(crate) fn links(sides: &[Self; 2]) -> [Neighborhoods<'a>; 2] {
+        [0, 1].map(|own| Neighborhoods {
+            points: sides[1 - own].clouds,
+            queries: sides[own].clouds,
+            k: 1,
+            rows: sides[own].nearest,
+        })
+    }
+}
+
 /// As [`cuda::chamfer_backward`](crate::cuda::chamfer_backward).
 pub fn chamfer_backward<T: Coordinate>(
     sides: [ChamferSide<T>; 2],
@@ -67,12 +79,7 @@ pub fn chamfer_backward<T: Coordinate>(
     gradient: &[T],
     to_points: [&mut [[T; 3]]; 2],
 ) -> Result<()> {
-    let links = [0, 1].map(|own| Neighborhoods {
-        points: sides[1 - own].clouds,
-        queries: sides[own].clouds,
-        k: 1,
-        rows: sides[own].nearest,
-    });
+    let links = ChamferSide::links(&sides);
     for own in 0..2 {
         let shape = links[own].shape()?;
         require_len("gradient", gradient.len(), shape.clouds)?;

@@ -88,11 +88,7 @@ pub struct Neighborhoods<'a> {
 
 impl Neighborhoods<'_> {
     pub(crate) fn shape(&self) -> Result<Shape> {
-        let total = |offsets: &[usize]| match offsets {
-            [0, ..] if offsets.is_sorted() => Ok(offsets[offsets.len() - 1]),
-            _ => Err(Error::input("the offsets do not rise from 0", "give each cloud's start, and then the total")),
-        };
-        let (points, queries, clouds) = (total(self.points)?, total(self.queries)?, self.points.len() - 1);
+        let (points, queries, clouds) = (total_of(self.points)?, total_of(self.queries)?, self.points.len() - 1);
         require_len("queries", self.queries.len(), clouds + 1)?;
         require_len("rows", self.rows.len(), queries.saturating_mul(self.k))?;
         require_32_bits("points", points.max(queries))?;
@@ -120,6 +116,14 @@ impl Neighborhoods<'_> {
         let points = self.points_of(cloud);
         let row = |slot| self.rows.point(slot, &points).map_or(NO_ROW, |point| (point - points.start) as u32);
         self.slots_of(cloud).into_par_iter().with_min_len(NUMBERS_PER_TASK).map(row).collect()
+    }
+}
+
+/// The last of a batch's offsets, if they are valid.
+pub fn total_of(offsets: &[usize]) -> Result<usize> {
+    match offsets {
+        [0, ..] if offsets.is_sorted() => Ok(offsets[offsets.len() - 1]),
+        _ => Err(Error::input("the offsets do not rise from 0", "give each cloud's start, and then the total")),
     }
 }
 

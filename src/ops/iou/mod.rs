@@ -1,6 +1,6 @@
 //! Intersection over union (IoU) of oriented boxes: of all pairs, of aligned pairs, or of each box's best match.
 
-mod cpu;
+pub mod cpu;
 pub mod cuda;
 
 use std::collections::{HashMap, HashSet};

@@ -11,10 +11,12 @@ use rayon::prelude::*;
 
 use super::nearby::Nearby;
 use super::sets::{Closest, Collector, LOW_BITS, Offer, Registers, ResultSet, key};
+use super::slices::NeighborsOut;
 use super::{Neighbors, Order, Search};
 use crate::cloud::NO_ROW;
 use crate::geom::{Point, is_finite};
 use crate::memory::zeroed;
+use crate::ops::scattered::atomic_words;
 use crate::simd;
 use crate::spatial::{Bvh, FAN, Leaf, Node, lanes};
 
@@ -49,41 +51,41 @@ impl Sink<'_> {
 
 /// The neighbors among `targets` of each of `points`, which `queries` indexes.
 pub fn search(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search) -> Neighbors {
+    let mut found = Neighbors::zeros(points.len(), search.k);
+    let out = NeighborsOut::new(found.rows.as_mut_slice().into());
+    let out = out.with_distances(&mut found.distances, false).with_counts(&mut found.counts);
+    search_into(targets, points, queries, search, out);
+    found
+}
+
+/// [`search`], into results that have room for every query.
+pub fn search_into(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search, out: NeighborsOut) {
     let (k, format) = (search.k, KeyFormat::of(search));
-    let [rows, distances, counts] = [k, k, 1].map(|width| zeroed::<AtomicU32>(points.len() * width));
     let store = |query: usize, keys: &[u64]| {
         let count = keys.partition_point(|&key| key < format.limit);
         let filler = if search.pad && count > 0 { format.decode(keys[0]) } else { (NO_ROW, f32::INFINITY) };
-        let slots = rows[query * k..][..k].iter().zip(&distances[query * k..][..k]);
-        for (place, (row, distance)) in slots.enumerate() {
-            let found = if place < count { format.decode(keys[place]) } else { filler };
-            row.store(found.0, Relaxed);
-            distance.store(found.1.sqrt().to_bits(), Relaxed);
+        let found = (0..k).map(|place| if place < count { format.decode(keys[place]) } else { filler });
+        out.rows.store(query * k, out.start, found.clone().map(|(row, _)| row));
+        if let Some(distances) = out.distances {
+            for (distance, (_, squared)) in distances[query * k..].iter().zip(found) {
+                distance.store(if out.are_squared { squared } else { squared.sqrt() }.to_bits(), Relaxed);
+            }
         }
-        counts[query].store(count as u32, Relaxed);
+        out.counts.inspect(|counts| counts[query].store(count as u32, Relaxed));
     };
-    search_all(
-        targets,
-        points,
-        queries,
-        search,
-        Sink { store: &store, arrays: &[(&rows, k), (&distances, k), (&counts, 1)] },
-    );
-    Neighbors { rows: unwrap(rows), distances: bytemuck::cast_vec(unwrap(distances)), counts: unwrap(counts) }
+    let arrays = [out.rows.words(k), (out.distances.unwrap_or_default(), k), (out.counts.unwrap_or_default(), 1)];
+    let arrays = arrays.map(|(array, width)| (&array[..array.len().min(points.len() * width)], width));
+    search_all(targets, points, queries, search, Sink { store: &store, arrays: &arrays });
 }
 
 /// Each point's squared distance to the nearest of `targets`, which is not empty; NaN for a non-finite point.
 pub fn nearest_squared(targets: &Bvh, points: &[Point], queries: &Bvh) -> Vec<f32> {
-    let (nearest, search) = (zeroed::<AtomicU32>(points.len()), Search::nearest(1));
+    let mut squared = zeroed::<f32>(points.len());
+    let nearest = atomic_words(&mut squared);
     let store =
         |query: usize, keys: &[u64]| nearest[query].store(keys.first().map_or(!0, |key| (key >> 31) as u32), Relaxed);
-    search_all(targets, points, queries, search, Sink { store: &store, arrays: &[] });
-    bytemuck::cast_vec(unwrap(nearest))
-}
-
-/// Reuses the allocation.
-fn unwrap(atomics: Vec<AtomicU32>) -> Vec<u32> {
-    atomics.into_iter().map(AtomicU32::into_inner).collect()
+    search_all(targets, points, queries, Search::nearest(1), Sink { store: &store, arrays: &[] });
+    squared
 }
 
 /// Gives `sink` no keys for a non-finite query.

@@ -7,6 +7,7 @@ mod nearby;
 pub mod out_of_core;
 mod resident;
 mod sets;
+pub mod slices;
 
 pub use resident::ResidentNeighbors;
 

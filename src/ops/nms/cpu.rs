@@ -5,8 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::Cutoffs;
+use super::{Cutoffs, NmsOptions};
+use crate::error::Result;
+use crate::geom::BoxMode;
 use crate::geom::clip::for_each_iou;
+use crate::gpu::require_len;
+use crate::ops::scattered::RowsOut;
 use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::BoxTree;
 
@@ -15,6 +19,28 @@ const LARGEST_BATCH: usize = 2048;
 
 /// A box with more boxes near it is searched only once it is known to be kept. That bounds a batch's time and memory.
 const MOST_AHEAD: usize = 2048;
+
+/// As [`cuda::nms`](crate::cuda::nms). Returns the number of kept rows.
+pub fn nms<T: Copy + Into<f64>>(
+    boxes: &[[T; 7]],
+    scores: &[f64],
+    labels: Option<&[i64]>,
+    options: &NmsOptions,
+    kept: RowsOut,
+) -> Result<usize> {
+    options.validate()?;
+    let cutoffs = Cutoffs::new(boxes.len(), options);
+    require_len("scores", scores.len(), boxes.len())?;
+    require_len("kept", kept.len(), cutoffs.most)?;
+    let mut list = BoxList::unchecked(boxes, BoxMode::for_iou(options.bev));
+    if options.per_label {
+        require_len("labels", labels.map_or(0, <[_]>::len), boxes.len())?;
+        list = list.with_labels(labels.unwrap_or_default());
+    }
+    let rows = suppress(&list, scores, &cutoffs);
+    kept.store_padded(0..cutoffs.most, 0, &rows);
+    Ok(rows.len())
+}
 
 pub(super) fn suppress(boxes: &BoxList, scores: &[f64], cutoffs: &Cutoffs) -> Vec<u32> {
     let order = by_falling_score(scores, cutoffs);

@@ -1,6 +1,6 @@
 //! Greedy non-maximum suppression (NMS) of oriented boxes.
 
-mod cpu;
+pub mod cpu;
 pub mod cuda;
 
 use crate::cloud::{Boxes, NO_ROW};

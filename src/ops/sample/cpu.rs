@@ -6,16 +6,43 @@
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use rayon::prelude::*;
 
 use super::min_distances::MinDistances;
-use super::{Plan, rounds};
+use super::{Amount, Plan, SampleOptions, rounds};
+use crate::cloud::{Batch, NO_ROW};
+use crate::error::Result;
 use crate::geom::{Point, is_finite};
+use crate::gpu::require_len;
+use crate::ops::gather::host::total_of;
+use crate::ops::scattered::RowsOut;
+use crate::parallel::with_spin_wait;
 use crate::simd;
 use crate::spatial::{Bvh, FAN};
 
 /// Rounds do more work, and win once points times threads reach this. Small clouds have work for only a few threads.
 const WORTH_ROUNDS: usize = 200_000;
 const THREADS_FOR_SMALL_CLOUDS: usize = 5;
+
+/// As [`cuda::fps`](crate::cuda::fps). `starts` count within their clouds.
+pub fn fps(batch: &Batch, starts: Option<&[u32]>, shares: &[usize], picks: RowsOut) -> Result<()> {
+    require_len("shares", shares.len(), batch.len() + 1)?;
+    require_len("picks", picks.len(), total_of(shares)?)?;
+    starts.map(|starts| require_len("starts", starts.len(), batch.len())).transpose()?;
+    shares.par_windows(2).enumerate().with_max_len(1).for_each(|(cloud, share)| {
+        let start = starts.map(|starts| starts[cloud]).filter(|&row| row != NO_ROW);
+        let options = SampleOptions { start, ..SampleOptions::new(Amount::Count(share[1] - share[0])) };
+        let rows = Plan::new(batch.cloud(cloud), &options).map(|plan| sample_cloud(batch, cloud, plan));
+        picks.store_padded(share[0]..share[1], batch.span(cloud).start, &rows.unwrap_or_default());
+    });
+    Ok(())
+}
+
+/// Samples one cloud of a batch, whose others are sampled at the same time.
+pub fn sample_cloud(batch: &Batch, cloud: usize, plan: Plan) -> Vec<u32> {
+    let points = batch.cloud(cloud);
+    with_spin_wait(points.len(), || farthest(points, &Bvh::build(points, plan.count), plan, batch.len()))
+}
 
 /// Samples the points that `bvh` holds. It is one of `clouds` that share the threads.
 pub fn farthest(points: &[Point], bvh: &Bvh, plan: Plan, clouds: usize) -> Vec<u32> {

@@ -16,9 +16,7 @@ use crate::device::{Device, on_gpu};
 use crate::error::{Error, Result, require_positive};
 use crate::geom::{Point, count_finite, finite_rows, is_finite};
 use crate::memory;
-use crate::parallel::with_spin_wait;
 use crate::random::Random;
-use crate::spatial::Bvh;
 
 /// How many points to pick.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,18 +93,14 @@ pub fn sample(device: &Device, points: &[Point], options: &SampleOptions) -> Res
 /// [`sample`] for each cloud of a batch. Rows count from the start of their own cloud.
 pub fn sample_batch(device: &Device, batch: &Batch, options: &SampleOptions) -> Result<Vec<Vec<u32>>> {
     let plans = Plan::for_batch(batch, options)?;
-    let each_cloud = plans.par_iter().enumerate().with_max_len(1).map(|(cloud, &plan)| (batch.cloud(cloud), plan));
+    let each_cloud = plans.par_iter().enumerate().with_max_len(1);
     let mut samples: Vec<Vec<u32>> = match (options.method, device) {
         (Method::Random(seed), _) => {
-            each_cloud.map(|(points, plan)| draw(points, plan.count, options.start, seed)).collect()
+            each_cloud.map(|(cloud, plan)| draw(batch.cloud(cloud), plan.count, options.start, seed)).collect()
         }
-        (Method::Farthest, Device::Cpu) => each_cloud
-            .map(|(points, plan)| {
-                with_spin_wait(points.len(), || {
-                    cpu::farthest(points, &Bvh::build(points, plan.count), plan, batch.len())
-                })
-            })
-            .collect(),
+        (Method::Farthest, Device::Cpu) => {
+            each_cloud.map(|(cloud, &plan)| cpu::sample_cloud(batch, cloud, plan)).collect()
+        }
         (Method::Farthest, Device::Cuda(gpu)) => on_gpu(gpu, || {
             chunks::by_clouds(gpu, batch, 0, |clouds, range| {
                 ResidentPicks::sample(gpu, clouds, &plans[range])?.download(gpu)

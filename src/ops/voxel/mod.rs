@@ -134,6 +134,11 @@ pub fn voxelize(device: &Device, points: &[Point], options: &VoxelOptions) -> Re
     Ok(reduce(device, points, options)?.resolve(points, options.reduce))
 }
 
+/// The centroids of `points` on the CPU, in their own precision.
+pub fn voxelize_rows<T: Number + Real>(points: &[[T; 3]], options: &VoxelOptions) -> Result<(Vec<[T; 3]>, Voxels)> {
+    reduce(&Device::Cpu, points, options).map(|reduced| (reduced.centroids, reduced.voxels))
+}
+
 /// [`voxelize`] for each cloud of a batch.
 pub fn voxelize_batch(device: &Device, batch: &Batch, options: &VoxelOptions) -> Result<Vec<(Vec<Point>, Voxels)>> {
     options.validate()?;

@@ -12,9 +12,9 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::cloud::Boxes;
+use crate::cloud::{Boxes, box_number_fault};
 use crate::error::{Error, Result};
-use crate::geom::{BoxMode, OrientedBox, Solid};
+use crate::geom::{BoxMode, OrientedBox, Solid, angle};
 
 /// Boxes as an operator sees them.
 #[derive(Clone, Debug)]
@@ -50,6 +50,21 @@ impl<'a> BoxList<'a> {
             }
         };
         Ok(Self { labels: Some(labels.into()), ..Self::new(boxes, mode) })
+    }
+
+    /// Rows that nobody has checked, as a GPU takes them. An invalid one gets no size, and so overlaps nothing.
+    pub(crate) fn unchecked<T: Copy + Into<f64>>(rows: &[[T; 7]], mode: BoxMode) -> Self {
+        let shapes = rows.iter().map(|row| valid_shape(row).unwrap_or([0.0; 7].into())).collect();
+        Self { shapes, labels: None, mode }
+    }
+
+    /// The same boxes, each of which meets only those of its own label. Any values will do.
+    pub(crate) fn with_labels(self, labels: &[i64]) -> Self {
+        let mut distinct = labels.to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let id = |label: &i64| distinct.partition_point(|other| other < label) as u32;
+        Self { labels: Some(labels.iter().map(id).collect()), ..self }
     }
 
     /// Replaces each label by its entry in `new_labels`.
@@ -98,6 +113,13 @@ impl<'a> BoxList<'a> {
         }
         Distinct { boxes: self.select(&rows), rows, places }
     }
+}
+
+/// A row as a box, unless `is_valid` in `kernels/boxes.cuh` refuses it.
+pub fn valid_shape<T: Copy + Into<f64>>(row: &[T; 7]) -> Option<OrientedBox> {
+    let numbers = row.map(Into::into);
+    let is_sound = numbers.iter().enumerate().all(|(column, &value)| box_number_fault(column, value).is_none());
+    (is_sound && angle::within_range(numbers[6]) == numbers[6]).then(|| numbers.into())
 }
 
 impl Distinct {
