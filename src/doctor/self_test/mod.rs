@@ -1,7 +1,7 @@
 //! What `doctor` runs on each GPU and compares with the CPU. Together these launch every kernel.
 
-mod emd;
 mod double;
+mod emd;
 mod features;
 mod surfaces;
 mod synthetic;

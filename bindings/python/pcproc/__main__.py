@@ -1,0 +1,5 @@
+"""`python -m pcproc`: the `pcproc` command."""
+
+from _pcproc.native import main
+
+main()

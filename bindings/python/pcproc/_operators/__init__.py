@@ -1,0 +1,46 @@
+"""The operators beneath the public functions, the stand-ins and `torch.ops.pcproc`.
+
+Each takes a backend and positional arguments, allocates its results, and has the backend run the native function.
+Results are new arrays, whose shapes follow from those of the arguments. The annotations become PyTorch's schema, so
+they are limited to those in `_torch/library.py`. `narrow` makes indices int32.
+"""
+
+from .boxes import box_overlap, nms, points_in_boxes
+from .distances import chamfer, chamfer_backward, nearest, squared_distances_backward
+from .double import double_chamfer, double_distances, origins, recenter
+from .features import (
+    gather,
+    gather_backward,
+    interpolate,
+    inverse_distance_weights,
+    weighted_sum,
+    weighted_sum_backward,
+)
+from .grids import project, voxelize
+from .searches import fps, neighbor_distances, neighbor_indices, neighbors
+
+__all__ = [
+    "box_overlap",
+    "chamfer",
+    "chamfer_backward",
+    "double_chamfer",
+    "double_distances",
+    "fps",
+    "gather",
+    "gather_backward",
+    "interpolate",
+    "inverse_distance_weights",
+    "nearest",
+    "neighbor_distances",
+    "neighbor_indices",
+    "neighbors",
+    "nms",
+    "origins",
+    "points_in_boxes",
+    "project",
+    "recenter",
+    "squared_distances_backward",
+    "voxelize",
+    "weighted_sum",
+    "weighted_sum_backward",
+]

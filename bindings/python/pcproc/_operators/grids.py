@@ -1,0 +1,35 @@
+"""Voxel-grid downsampling and depth images."""
+
+from __future__ import annotations
+
+from _pcproc import native
+
+from .._backend import Array, Backend
+from .shapes import batch_shape
+
+
+def voxelize(
+    backend: Backend, points: Array, offsets: Array | None, size: float, origin: tuple[float, ...]
+) -> tuple[Array, Array, Array, Array]:
+    """Waits. Gives centroids, the inverse, counts, and on the host the voxels' offsets, beyond whose last the centroids
+    and counts are unset. An empty `origin` is each cloud's low corner."""
+    total = points.shape[0] * points.shape[1] if points.ndim == 3 else points.shape[0]
+    centroids, counts = backend.empty(points, (total, 3), points.dtype), backend.empty(points, (total,), backend.int32)
+    results = centroids, backend.empty(points, points.shape[:-1], backend.int64), counts
+    voxels = backend.run(native.voxelize, (points,), results, backend.layout(points, offsets), size, origin or None)
+    (clouds,) = batch_shape(points, offsets) or (1,)
+    return *results, backend.from_list(voxels, clouds + 1)
+
+
+def project(
+    backend: Backend,
+    points: Array,
+    size: tuple[int, ...],
+    intrinsics: tuple[float, ...],
+    pose: tuple[float, ...],
+    max_depth: float,
+    visibility: bool,
+) -> Array:
+    depths = backend.empty(points, (size[1], size[0]), backend.float32)
+    backend.run(native.project, (points,), (depths,), size, intrinsics, pose, max_depth, visibility)
+    return depths

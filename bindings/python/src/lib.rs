@@ -1,0 +1,53 @@
+//! `_pcproc.native`, the extension module beneath the Python package. It knows addresses, lengths and types, and
+//! nothing of NumPy or PyTorch.
+//!
+//! An operator takes a [`place::Place`], its input [`array::Array`]s, its outputs, and then its options. It releases
+//! the GIL, and calls the library's CPU path or its device function.
+
+#![allow(clippy::too_many_arguments, reason = "operators take their arguments by position, which is the fastest")]
+
+mod array;
+mod errors;
+mod files;
+mod layout;
+mod metadata;
+mod operators;
+mod pictures;
+mod place;
+mod scratch;
+mod threads;
+
+use pyo3::prelude::*;
+
+/// The `pcproc` command. It ends the process.
+#[pyfunction]
+fn main(py: Python) -> PyResult<()> {
+    let arguments: Vec<std::ffi::OsString> = py.import("sys")?.getattr("argv")?.extract()?;
+    pcproc::cli::main_with(["pcproc".into()].into_iter().chain(arguments.into_iter().skip(1)))
+}
+
+#[pymodule(gil_used = true)]
+mod native {
+    #[pymodule_export]
+    use super::{
+        errors::Error,
+        files::{read_boxes, read_cloud, write_cloud},
+        main,
+        metadata::metadata_for_other_rows,
+        operators::boxes::{box_overlap, nms, points_in_boxes},
+        operators::distances::{chamfer, chamfer_backward, squared_distances_backward},
+        operators::double::{double_chamfer, double_distances, origins, recenter},
+        operators::features::{
+            gather, gather_backward, interpolate, inverse_distance_weights, weighted_sum, weighted_sum_backward,
+        },
+        operators::grids::{project, voxelize},
+        operators::searches::{fps, neighbors},
+        pictures::{Picture, render},
+        place::{Gpu, GpuBuffer},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const TYPES: [&str; super::array::Type::NAMES.len()] = super::array::Type::NAMES;
+}

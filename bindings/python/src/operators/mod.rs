@@ -1,0 +1,10 @@
+//! The operators. `pcproc/_operators/` has a function for each, which allocates its outputs.
+//!
+//! An [`Array`](crate::array::Array) is `Copy`, and only one of a call's two closures runs, so each `move`s its own.
+
+pub mod boxes;
+pub mod distances;
+pub mod double;
+pub mod features;
+pub mod grids;
+pub mod searches;
