@@ -15,7 +15,7 @@ from _pcproc.native import Error
 
 from ._boxes import box_iou, nms, points_in_boxes
 from ._cloud import Cloud
-from ._distances import chamfer
+from ._distances import chamfer, emd
 from ._doctor import doctor
 from ._features import gather, interpolate
 from ._files import Boxes, read, read_boxes, write
@@ -35,6 +35,7 @@ __all__ = [
     "box_iou",
     "chamfer",
     "doctor",
+    "emd",
     "fps",
     "gather",
     "interpolate",

@@ -46,6 +46,10 @@ impl<T: Element, const N: usize> Element for [T; N] {
     const TYPE: Type = T::TYPE;
 }
 
+impl Element for pcproc::cuda::EmdBounds {
+    const TYPE: Type = Type::F64;
+}
+
 impl Element for pcproc::cuda::Metrics {
     const TYPE: Type = Type::F64;
 }

@@ -37,6 +37,7 @@ mod native {
         operators::boxes::{box_overlap, nms, points_in_boxes},
         operators::distances::{chamfer, chamfer_backward, squared_distances_backward},
         operators::double::{double_chamfer, double_distances, origins, recenter},
+        operators::emd::{cut_off_auction, emd},
         operators::features::{
             gather, gather_backward, interpolate, inverse_distance_weights, weighted_sum, weighted_sum_backward,
         },

@@ -8,6 +8,7 @@ they are limited to those in `_torch/library.py`. `narrow` makes indices int32.
 from .boxes import box_overlap, nms, points_in_boxes
 from .distances import chamfer, chamfer_backward, nearest, squared_distances_backward
 from .double import double_chamfer, double_distances, origins, recenter
+from .emd import cut_off_auction, emd
 from .features import (
     gather,
     gather_backward,
@@ -23,8 +24,10 @@ __all__ = [
     "box_overlap",
     "chamfer",
     "chamfer_backward",
+    "cut_off_auction",
     "double_chamfer",
     "double_distances",
+    "emd",
     "fps",
     "gather",
     "gather_backward",

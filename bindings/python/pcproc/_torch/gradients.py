@@ -124,6 +124,15 @@ class DoubleChamfer(Chamfer):
         ctx.save_for_backward(*inputs[:4])
 
 
+class Emd(Chamfer):
+    """Given the matching, it is the Chamfer distance of norm 1 with partners for nearest points."""
+
+    @staticmethod
+    def setup(ctx: Any, inputs: Any, output: Any) -> None:
+        a, b, offsets, _ = inputs
+        Chamfer.setup(ctx, (a, b, offsets, offsets, 1), output)
+
+
 class NoSecondDerivative:
     """Without this, the second derivative of a distance would silently be zero."""
 
@@ -141,6 +150,7 @@ GRADIENTS: dict[Callable[..., Any], Any] = {
     ops.chamfer_backward: NoSecondDerivative,
     ops.double_chamfer: DoubleChamfer,
     ops.double_distances: DoubleDistances,
+    ops.emd: Emd,
     ops.gather: Gather,
     ops.gather_backward: GatherBackward,
     ops.interpolate: Interpolate,

@@ -24,6 +24,7 @@ EXTENSIONS: tuple[Extension, ...] = (
     # PointNet++
     #
     # PoinTr and its relatives
+    Extension("PoinTr's emd", (Module("emd", "pointr/emd.py"),)),
     #
     # CMRNet
     #

@@ -5,6 +5,7 @@
 pub mod boxes;
 pub mod distances;
 pub mod double;
+pub mod emd;
 pub mod features;
 pub mod grids;
 pub mod searches;
