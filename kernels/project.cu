@@ -35,14 +35,20 @@ project_clear_empty(u32* nearest, u32 count) {
     if (pixel < count && nearest[pixel] == EMPTY) nearest[pixel] = 0;
 }
 
-// A thread owns a pixel, and writes the point that it shows: NaN if it is empty.
+struct Intrinsics {
+    float fx, fy, cx, cy;
+};
+
+// A thread owns a pixel, and writes the point that it shows, whose z is not above 0 if it is empty. The intrinsics come
+// by value, unless only the device has them.
 extern "C" __global__ void __launch_bounds__(256)
-project_back(const u32* nearest, Pinhole camera, float4* points) {
+project_back(const float* depths, u32 width, u32 height, Intrinsics camera, const Intrinsics* on_device, float4* points) {
     u32 pixel = thread_id();
-    if (pixel >= camera.width * camera.height) return;
-    float depth = __uint_as_float(nearest[pixel]);
-    float x = ((float)(pixel % camera.width) - (float)camera.center[0]) * depth / (float)camera.focal[0];
-    float y = ((float)(pixel / camera.width) - (float)camera.center[1]) * depth / (float)camera.focal[1];
+    if (pixel >= width * height) return;
+    if (on_device) camera = *on_device;
+    float depth = depths[pixel];
+    float x = ((float)(pixel % width) - camera.cx) * depth / camera.fx;
+    float y = ((float)(pixel / width) - camera.cy) * depth / camera.fy;
     points[pixel] = make_float4(x, y, depth, 0.0f);
 }
 

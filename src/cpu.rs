@@ -26,4 +26,5 @@ pub use crate::ops::gather::host::{Neighborhoods, Rows};
 pub use crate::ops::gather::{Channels, Coordinate, Feature};
 pub use crate::ops::normals::cpu::normals;
 pub use crate::ops::outliers::cpu::{radius_inliers, statistical_inliers};
+pub use crate::ops::project::occlusion::occlusion_filter;
 pub use crate::ops::scatter::cpu::{gather_backward, weighted_sum_backward};

@@ -32,7 +32,7 @@ pub use crate::ops::neighbors::cuda::{NeighborsOut, neighbors};
 pub use crate::ops::nms::cuda::{Scores, nms};
 pub use crate::ops::normals::cuda::normals;
 pub use crate::ops::outliers::cuda::{radius_inliers, statistical_inliers};
-pub use crate::ops::project::cuda::project;
+pub use crate::ops::project::cuda::{occlusion_filter, project};
 pub use crate::ops::sample::cuda::{FpsOptions, fps};
 pub use crate::ops::scatter::cuda::{gather_backward, weighted_sum_backward};
 pub use crate::ops::voxel::cuda::{VoxelCount, VoxelGrid, VoxelsOut, count_voxels, voxelize};

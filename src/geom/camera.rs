@@ -21,6 +21,13 @@ pub struct Pinhole {
     pub size: [u32; 2],
 }
 
+impl Pinhole {
+    /// fx, fy, cx and cy, as the occlusion filter takes them.
+    pub fn intrinsics(&self) -> [f32; 4] {
+        [self.focal[0], self.focal[1], self.center[0], self.center[1]].map(|number| number as f32)
+    }
+}
+
 impl Camera {
     /// A camera in the cloud's own frame, from its width and height and `[fx, fy, cx, cy]`, all in pixels.
     pub fn new(size: [u32; 2], [fx, fy, cx, cy]: [f64; 4]) -> Result<Self> {

@@ -41,7 +41,7 @@ mod native {
         operators::features::{
             gather, gather_backward, interpolate, inverse_distance_weights, weighted_sum, weighted_sum_backward,
         },
-        operators::grids::{project, voxelize},
+        operators::grids::{occlusion_filter, project, voxelize},
         operators::searches::{fps, neighbors},
         pictures::{Picture, render},
         place::{Gpu, GpuBuffer},

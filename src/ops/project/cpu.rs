@@ -26,7 +26,11 @@ pub fn project(cloud: &Cloud, camera: &Camera, options: &ProjectOptions) -> Vec<
         }
     };
     match options.visibility {
-        Some(visibility) => occlusion::filter(bytemuck::cast_slice(&nearest), camera, visibility),
+        Some(visibility) => {
+            let (width, mut depths) = (camera.size()[0] as usize, vec![0.0; nearest.len()]);
+            occlusion::filter(bytemuck::cast_slice(&nearest), width, camera.0.intrinsics(), visibility, &mut depths);
+            depths
+        }
         None => nearest.into_iter().map(|bits| if bits == EMPTY { 0.0 } else { f32::from_bits(bits) }).collect(),
     }
 }

@@ -3,7 +3,7 @@
 use super::{ProjectOptions, Visibility};
 use crate::cloud::require_row_limit;
 use crate::error::Result;
-use crate::geom::Camera;
+use crate::geom::{Camera, require_image_size};
 use crate::gpu::{Gpu, Grid, Module, Slice, module};
 use crate::spatial::coordinates::Coordinates;
 
@@ -34,15 +34,56 @@ pub fn project(
     // SAFETY: there are `count` points, and `depths` is of the camera's size.
     unsafe { gpu.launch(&KERNELS, "project_z_buffer", grid, &[&points.raw(), &count, pinhole, &limit, &depths])? };
 
+    if let Some(visibility) = options.visibility {
+        return filter(gpu, depths, [width, height], Intrinsics::Host(pinhole.intrinsics()), visibility, depths);
+    }
     let grid = Grid::covering(pixels, THREADS);
-    let Some(Visibility { radius, threshold }) = options.visibility else {
-        // SAFETY: `depths` has this many pixels.
-        return unsafe { gpu.launch(&KERNELS, "project_clear_empty", grid, &[&depths, &(pixels as u32)]) };
+    // SAFETY: `depths` has this many pixels.
+    unsafe { gpu.launch(&KERNELS, "project_clear_empty", grid, &[&depths, &(pixels as u32)]) }
+}
+
+/// The occlusion filter of [`project`], for a depth image from elsewhere.
+///
+/// - `depths`: `size` is its width and height. A pixel that is not above 0 is empty.
+/// - `intrinsics`: fx, fy, cx and cy.
+/// - `filtered`: each pixel's depth, or 0 if it is empty or `visibility` clears it.
+pub fn occlusion_filter(
+    gpu: &Gpu,
+    depths: Slice<f32>,
+    size: [u32; 2],
+    intrinsics: Slice<f32>,
+    visibility: Visibility,
+    filtered: Slice<f32>,
+) -> Result<()> {
+    visibility.validate()?;
+    require_image_size(size)?;
+    let depths = depths.require_len("depths", (size[0] * size[1]) as usize)?;
+    let intrinsics = Intrinsics::Device(intrinsics.require_len("intrinsics", 4)?);
+    filter(gpu, depths, size, intrinsics, visibility, filtered.require_len("filtered", depths.len())?)
+}
+
+enum Intrinsics<'a> {
+    Host([f32; 4]),
+    Device(Slice<'a, f32>),
+}
+
+/// Both images are of this size, and may be the same.
+fn filter(
+    gpu: &Gpu,
+    depths: Slice<f32>,
+    [width, height]: [u32; 2],
+    intrinsics: Intrinsics,
+    Visibility { radius, threshold }: Visibility,
+    filtered: Slice<f32>,
+) -> Result<()> {
+    let (by_value, address) = match intrinsics {
+        Intrinsics::Host(numbers) => (numbers, 0),
+        Intrinsics::Device(numbers) => ([0.0; 4], numbers.address()),
     };
-    let shown = gpu.alloc::<[f32; 4]>(pixels)?;
-    // SAFETY: both arrays are of the camera's size.
+    let (grid, shown) = (Grid::covering(depths.len(), THREADS), gpu.alloc::<[f32; 4]>(depths.len())?);
+    // SAFETY: the three arrays are of the image's size, and the address is null or that of four numbers.
     unsafe {
-        gpu.launch(&KERNELS, "project_back", grid, &[&depths, pinhole, &shown])?;
-        gpu.launch(&KERNELS, "project_filter", grid, &[&shown, &width, &height, &radius, &threshold, &depths])
+        gpu.launch(&KERNELS, "project_back", grid, &[&depths, &width, &height, &by_value, &address, &shown])?;
+        gpu.launch(&KERNELS, "project_filter", grid, &[&shown, &width, &height, &radius, &threshold, &filtered])
     }
 }

@@ -2,7 +2,7 @@
 
 mod cpu;
 pub mod cuda;
-mod occlusion;
+pub mod occlusion;
 
 use std::path::Path;
 
@@ -53,21 +53,29 @@ impl Default for Visibility {
     }
 }
 
+impl Visibility {
+    fn validate(self) -> Result<()> {
+        let Self { radius, threshold } = self;
+        if !(1..=MAX_OCCLUSION_RADIUS).contains(&radius) {
+            let hint = format!("give 1 to {MAX_OCCLUSION_RADIUS} pixels");
+            return Err(Error::usage(format_args!("the occlusion radius is {radius}"), hint));
+        }
+        if !threshold.is_finite() {
+            return Err(Error::usage(
+                format_args!("the occlusion threshold is {threshold}"),
+                "give a number such as 3",
+            ));
+        }
+        Ok(())
+    }
+}
+
 impl ProjectOptions {
     pub(crate) fn validate(&self) -> Result<()> {
         if self.max_depth.is_nan() || self.max_depth <= 0.0 {
             return Err(Error::usage(format_args!("the largest depth is {}", self.max_depth), "give one above zero"));
         }
-        match self.visibility {
-            Some(Visibility { radius, .. }) if !(1..=MAX_OCCLUSION_RADIUS).contains(&radius) => {
-                let hint = format!("give 1 to {MAX_OCCLUSION_RADIUS} pixels");
-                Err(Error::usage(format_args!("the occlusion radius is {radius}"), hint))
-            }
-            Some(Visibility { threshold, .. }) if !threshold.is_finite() => {
-                Err(Error::usage(format_args!("the occlusion threshold is {threshold}"), "give a number such as 3"))
-            }
-            _ => Ok(()),
-        }
+        self.visibility.map_or(Ok(()), Visibility::validate)
     }
 
     /// The limit on depth, which also keeps every depth finite in `f32`.

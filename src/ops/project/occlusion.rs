@@ -5,23 +5,41 @@ use fearless_simd::{dispatch, f32x8, prelude::*};
 use rayon::prelude::*;
 
 use super::Visibility;
-use crate::geom::{Camera, Pinhole};
+use crate::error::Result;
+use crate::geom::require_image_size;
+use crate::gpu::require_len;
 use crate::simd;
 
 const LANES: usize = 8;
 const ROWS_PER_TASK: usize = 8;
 
-/// Filters `nearest`, which is NaN where it is empty. The result is 0 there, and where a point is hemmed in.
-pub fn filter(nearest: &[f32], camera: &Camera, visibility: Visibility) -> Vec<f32> {
-    let (width, level) = (camera.size()[0] as usize, simd::level());
-    let mut depths = vec![0.0; nearest.len()];
+/// As [`cuda::occlusion_filter`](crate::cuda::occlusion_filter).
+pub fn occlusion_filter(
+    depths: &[f32],
+    size: [u32; 2],
+    intrinsics: [f32; 4],
+    visibility: Visibility,
+    filtered: &mut [f32],
+) -> Result<()> {
+    visibility.validate()?;
+    require_image_size(size)?;
+    require_len("depths", depths.len(), (size[0] * size[1]) as usize)?;
+    require_len("filtered", filtered.len(), depths.len())?;
+    let nearest = Vec::from_iter(depths.iter().map(|&depth| if depth > 0.0 { depth } else { f32::NAN }));
+    filtered.fill(0.0);
+    filter(&nearest, size[0] as usize, intrinsics, visibility, filtered);
+    Ok(())
+}
+
+/// Filters `nearest`, which is NaN where it is empty. `depths` starts as 0, and gets the pixels that are not hemmed in.
+pub(super) fn filter(nearest: &[f32], width: usize, intrinsics: [f32; 4], visibility: Visibility, depths: &mut [f32]) {
+    let level = simd::level();
     depths.par_chunks_mut(width * ROWS_PER_TASK).enumerate().with_max_len(1).for_each(|(task, depths)| {
-        let band = Band::back_project(nearest, &camera.0, task * ROWS_PER_TASK, visibility.radius as usize);
+        let band = Band::back_project(nearest, width, intrinsics, task * ROWS_PER_TASK, visibility.radius as usize);
         for (row, depths) in depths.chunks_exact_mut(width).enumerate() {
             dispatch!(level, simd => band.filter_row(simd, row, visibility.threshold, depths));
         }
     });
-    depths
 }
 
 /// The x, y and z of the points that some rows show, with a margin of `radius` all around.
@@ -34,9 +52,13 @@ struct Band {
 }
 
 impl Band {
-    fn back_project(nearest: &[f32], camera: &Pinhole, first_row: usize, radius: usize) -> Self {
-        let ([fx, fy], [cx, cy]) = (camera.focal.map(|f| f as f32), camera.center.map(|c| c as f32));
-        let width = camera.size[0] as usize;
+    fn back_project(
+        nearest: &[f32],
+        width: usize,
+        [fx, fy, cx, cy]: [f32; 4],
+        first_row: usize,
+        radius: usize,
+    ) -> Self {
         let stride = width + 2 * radius + LANES;
         let [mut xs, mut ys, mut zs] = [(); 3].map(|()| vec![f32::NAN; stride * (ROWS_PER_TASK + 2 * radius)]);
         let rows = nearest.chunks_exact(width).enumerate().take(first_row + ROWS_PER_TASK + radius);

@@ -25,14 +25,21 @@ const WORTH_ROUNDS: usize = 200_000;
 const THREADS_FOR_SMALL_CLOUDS: usize = 5;
 
 /// As [`cuda::fps`](crate::cuda::fps). `starts` count within their clouds.
-pub fn fps(batch: &Batch, starts: Option<&[u32]>, shares: &[usize], picks: RowsOut) -> Result<()> {
+pub fn fps(
+    batch: &Batch,
+    starts: Option<&[u32]>,
+    spacing: Option<f32>,
+    shares: &[usize],
+    picks: RowsOut,
+) -> Result<()> {
     require_len("shares", shares.len(), batch.len() + 1)?;
     require_len("picks", picks.len(), total_of(shares)?)?;
     starts.map(|starts| require_len("starts", starts.len(), batch.len())).transpose()?;
     shares.par_windows(2).enumerate().with_max_len(1).for_each(|(cloud, share)| {
         let start = starts.map(|starts| starts[cloud]).filter(|&row| row != NO_ROW);
         let options = SampleOptions { start, ..SampleOptions::new(Amount::Count(share[1] - share[0])) };
-        let rows = Plan::new(batch.cloud(cloud), &options).map(|plan| sample_cloud(batch, cloud, plan));
+        let rows =
+            Plan::new(batch.cloud(cloud), &options).map(|plan| sample_cloud(batch, cloud, Plan { spacing, ..plan }));
         picks.store_padded(share[0]..share[1], batch.span(cloud).start, &rows.unwrap_or_default());
     });
     Ok(())

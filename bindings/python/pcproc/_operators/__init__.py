@@ -17,14 +17,15 @@ from .features import (
     weighted_sum,
     weighted_sum_backward,
 )
-from .grids import project, voxelize
-from .searches import fps, neighbor_distances, neighbor_indices, neighbors
+from .grids import occlusion_filter, project, voxelize
+from .searches import distinct_fps, fps, neighbor_distances, neighbor_indices, neighbors
 
 __all__ = [
     "box_overlap",
     "chamfer",
     "chamfer_backward",
     "cut_off_auction",
+    "distinct_fps",
     "double_chamfer",
     "double_distances",
     "emd",
@@ -38,6 +39,7 @@ __all__ = [
     "neighbor_indices",
     "neighbors",
     "nms",
+    "occlusion_filter",
     "origins",
     "points_in_boxes",
     "project",

@@ -33,3 +33,11 @@ def project(
     depths = backend.empty(points, (size[1], size[0]), backend.float32)
     backend.run(native.project, (points,), (depths,), size, intrinsics, pose, max_depth, visibility)
     return depths
+
+
+def occlusion_filter(backend: Backend, depths: Array, intrinsics: Array, radius: int, threshold: float) -> Array:
+    """The filter of `project` on a given image (H, W). `intrinsics` are fx, fy, cx and cy, on the same device."""
+    height, width = depths.shape
+    filtered = backend.empty(depths, (height, width), backend.float32)
+    backend.run(native.occlusion_filter, (depths, intrinsics), (filtered,), (width, height), radius, threshold)
+    return filtered

@@ -21,13 +21,7 @@ def fps(
 ) -> Array:
     """`counts` has one number, or one for each cloud. Without `starts`, each cloud begins at its row `first`, or for
     -1 at its first finite one."""
-    clouds = len(offsets) - 1 if offsets is not None else points.shape[0] if points.ndim == 3 else 1
-    shares = (clouds, counts[0]) if len(counts) == 1 else [0, *accumulate(counts)]
-    if offsets is None:
-        shape = (*points.shape[:-2], counts[0])
-    else:
-        shape = (clouds * counts[0] if len(counts) == 1 else shares[-1],)
-    picks = backend.empty(points, shape, backend.int32 if narrow else backend.int64)
+    picks, shares = _picks(backend, points, offsets, counts, narrow)
     layout, rows = backend.layout(points, offsets), None
     if layout is not None and starts is not None and not backend.keeps(starts, True):
         rows = _start_rows(layout, starts if isinstance(starts, list) else starts.tolist())
@@ -36,6 +30,26 @@ def fps(
         rows = _start_rows(layout, first)
     backend.run(native.fps, (points, starts), (picks,), layout, shares, rows)
     return picks
+
+
+def distinct_fps(backend: Backend, points: Array, offsets: Array | None, counts: tuple[int, ...]) -> Array:
+    """`fps` from each cloud's first finite row, which gives -1 as soon as only copies of its picks are left."""
+    picks, shares = _picks(backend, points, offsets, counts, False)
+    backend.run(native.fps, (points, None), (picks,), backend.layout(points, offsets), shares, None, True)
+    return picks
+
+
+def _picks(
+    backend: Backend, points: Array, offsets: Array | None, counts: tuple[int, ...], narrow: bool
+) -> tuple[Array, Layout]:
+    """Room for the picks, and how the clouds share it."""
+    clouds = len(offsets) - 1 if offsets is not None else points.shape[0] if points.ndim == 3 else 1
+    shares = (clouds, counts[0]) if len(counts) == 1 else [0, *accumulate(counts)]
+    if offsets is None:
+        shape = (*points.shape[:-2], counts[0])
+    else:
+        shape = (clouds * counts[0] if len(counts) == 1 else shares[-1],)
+    return backend.empty(points, shape, backend.int32 if narrow else backend.int64), shares
 
 
 def _start_rows(layout: Layout, starts: int | list[int]) -> list[int]:

@@ -98,3 +98,26 @@ pub fn project(
         Ok(cuda::project(gpu, points.coordinates()?, camera, options, depths.device()?)?)
     })
 }
+
+/// `size` is the width and the height of `depths`.
+#[pyfunction]
+pub fn occlusion_filter(
+    py: Python,
+    place: Place,
+    depths: Array,
+    intrinsics: Array,
+    mut filtered: Array,
+    size: [u32; 2],
+    radius: u32,
+    threshold: f32,
+) -> Result<()> {
+    let mut visibility = Visibility::default();
+    (visibility.radius, visibility.threshold) = (radius, threshold);
+    let on_cpu = move || {
+        let intrinsics = intrinsics.host()?.try_into().map_err(|_| invalid("intrinsics must be four numbers"))?;
+        Ok(pcproc::cpu::occlusion_filter(depths.host()?, size, intrinsics, visibility, filtered.host_mut()?)?)
+    };
+    place.run(py, depths.len, on_cpu, move |gpu| {
+        Ok(cuda::occlusion_filter(gpu, depths.device()?, size, intrinsics.device()?, visibility, filtered.device()?)?)
+    })
+}

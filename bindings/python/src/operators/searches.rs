@@ -12,6 +12,7 @@ use crate::place::Place;
 
 /// `starts` are indices like the picks. `known_starts` are on the host, and count within their clouds.
 #[pyfunction]
+#[pyo3(signature = (place, points, starts, picks, layout, shares, known_starts, distinct = false))]
 pub fn fps(
     py: Python,
     place: Place,
@@ -21,18 +22,22 @@ pub fn fps(
     layout: Layout,
     shares: Layout,
     known_starts: Option<Vec<u32>>,
+    distinct: bool,
 ) -> Result<()> {
+    // Its square is 0, so sampling stops when only copies of the picks are left.
+    let spacing = distinct.then_some(f32::MIN_POSITIVE);
     let (layout, shares, known_starts) = (&layout, &shares, known_starts.as_deref());
     let on_cpu = move || {
         let batch = Batch::new(points.host()?, &layout.offsets()?)?;
         let starts = starts.map(|starts| within_clouds(starts, &batch, layout.is_packed())).transpose()?;
         let picks = picks.host_rows_mut(layout.is_packed())?;
-        Ok(cpu::fps(&batch, starts.as_deref().or(known_starts), &shares.offsets()?, picks)?)
+        Ok(cpu::fps(&batch, starts.as_deref().or(known_starts), spacing, &shares.offsets()?, picks)?)
     };
     place.run(py, points.len, on_cpu, move |gpu| {
         let segments = layout.segments(gpu)?;
         let known_starts = known_starts.map(|starts| gpu.enqueue_numbers(starts)).transpose()?;
         let mut options = FpsOptions::default();
+        options.spacing = spacing;
         options.starts = match &starts {
             Some(starts) => Some(starts.device_rows(layout.is_packed())?),
             None => known_starts.as_ref().map(|starts| starts.as_slice().into()),
