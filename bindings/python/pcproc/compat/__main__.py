@@ -46,7 +46,9 @@ def mistake(arguments: list[str]) -> str:
         if len(arguments) == 1:
             return f"{arguments[0]} needs an argument"
     elif arguments[0].startswith("-"):
-        return f"unknown option {arguments[0]}; Python's options go before `-m pcproc.compat`, a script's after its name"
+        return (
+            f"unknown option {arguments[0]}; Python's options go before `-m pcproc.compat`, a script's after its name"
+        )
     elif not os.path.exists(arguments[0]):
         return f"there is no file {arguments[0]}; to run a module, put -m before its name"
     if sys.flags.ignore_environment or sys.flags.no_site:

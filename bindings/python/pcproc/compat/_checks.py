@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from pcproc import _checks
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 INTEGERS = (torch.int32, torch.int64)
@@ -35,6 +36,9 @@ class Arguments:
     def integers(self, name: str, tensor: Tensor, shape: str) -> None:
         self.check(name, tensor, shape, INTEGERS, "int32 or int64")
 
+    def numbers(self, name: str, tensor: Tensor, shape: str) -> None:
+        self.check(name, tensor, shape, FLOATS + INTEGERS, "floating-point numbers, int32 or int64")
+
     def check(self, name: str, tensor: Tensor, shape: str, types: tuple[torch.dtype, ...], kind: str) -> None:
         if not isinstance(tensor, Tensor):
             raise TypeError(f"`{name}` must be a tensor, not {type(tensor).__name__}")
@@ -54,22 +58,20 @@ class Arguments:
 
 def integer(name: str, value: Any, least: int = 0) -> int:
     """A whole number, which may come as a NumPy scalar or a tensor of one element."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"`{name}` must be an integer, not {value!r}") from None
-    if number < least:
-        raise ValueError(f"`{name}` must be at least {least}, not {number}")
-    return number
+    return _checks.integer(f"`{name}`", value, least)
 
 
 def real(name: str, value: Any, least: float = -math.inf) -> float:
     """A number other than NaN, which may come as a NumPy scalar or a tensor of one element."""
-    if not hasattr(value, "__float__"):
-        raise TypeError(f"`{name}` must be a number, not {value!r}")
-    number = float(value)
+    number = _checks.real(f"`{name}`", value)
     if math.isnan(number):
         raise ValueError(f"`{name}` must be a number, not NaN")
     if number < least:
         raise ValueError(f"`{name}` must be at least {least}, not {number}")
     return number
+
+
+def widened(*tensors: Tensor) -> list[Tensor]:
+    """Tensors without their gradients and in one type: float64 if any is that, and otherwise float32."""
+    dtype = torch.float64 if any(tensor.dtype == torch.float64 for tensor in tensors) else torch.float32
+    return [tensor.detach().to(dtype) for tensor in tensors]

@@ -7,16 +7,19 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
 from pcproc import _operators as ops
+from pcproc._checks import MOST_NEIGHBORS
 from pcproc._torch import call
 
 # Points with no more than this squared norm are taken for padding by some of the family.
 NEAR_ORIGIN = 1e-3
+# The most pairs of points that tensor code holds at once.
+MOST_PAIRS = 1 << 24
 
 
 def coordinates(points: Tensor) -> Tensor:
@@ -65,7 +68,7 @@ def farthest_points(points: Tensor, count: int, *, most_threads: int, skip_origi
         skipped = points.square().sum(2) <= NEAR_ORIGIN
         filler = skipped.view(torch.uint8).argmin(1, keepdim=True)
         points[:, 1:].masked_fill_(skipped[:, 1:, None], math.nan)
-    picks = call(ops.fps, points, None, (count,), None, -1, False)
+    picks = call(ops.distinct_fps, points, None, (count,))
     return order[torch.where(picks < 0, filler, picks)]
 
 
@@ -81,7 +84,7 @@ def farthest_points_packed(points: Tensor, offsets: Sequence[int], counts: Seque
     first_rows = starts.repeat_interleave(lengths, output_size=len(points))
     local_rows = torch.arange(len(points), device=points.device) - first_rows
     order = (first_rows * threads + tie_ranks(local_rows, threads)).sort(stable=True).indices
-    picks = call(ops.fps, coordinates(points)[order], list(offsets), tuple(counts), None, -1, False)
+    picks = call(ops.distinct_fps, coordinates(points)[order], list(offsets), tuple(counts))
     return order[torch.where(picks < 0, starts.repeat_interleave(shares, output_size=sum(counts)), picks)].int()
 
 
@@ -92,6 +95,8 @@ def ball_query(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor
     """
     if radius == 0 or k == 0:
         return points.new_zeros((*queries.shape[:2], k), dtype=torch.int32)
+    if k > MOST_NEIGHBORS:
+        return lowest_members(points, queries, lambda _, x, y, z: x * x + y * y + z * z < radius * radius, k)
     points, queries = coordinates(points), coordinates(queries)
     indices: Tensor = call(ops.neighbor_indices, points, queries, None, None, k, radius, True, True, True)
     return indices.clamp_(min=0)
@@ -102,3 +107,46 @@ def three_nn(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
     points, queries = coordinates(points), coordinates(queries)
     indices, squared, _ = call(ops.neighbors, points, queries, None, None, 3, math.inf, False, False, True)
     return squared, indices.clamp_(min=0)
+
+
+def query_chunks(points: Tensor, queries: Tensor) -> list[slice]:
+    """Divides the queries (B, M, D) so that a part's pairs with the points (B, N, D) fit in memory."""
+    step = max(MOST_PAIRS // max(points.shape[0] * points.shape[1], 1), 1)
+    return [slice(start, start + step) for start in range(0, queries.shape[1], step)]
+
+
+def lowest_members(
+    points: Tensor, queries: Tensor, inside: Callable[[slice, Tensor, Tensor, Tensor], Tensor], k: int
+) -> Tensor:
+    """`ball_query` for any region, by brute force. `inside` judges some queries' offsets x, y and z, each (B, m, N)."""
+    points, queries = coordinates(points), coordinates(queries)
+    indices = points.new_zeros((*queries.shape[:2], k), dtype=torch.int32)
+    places = torch.arange(1, k + 1, dtype=torch.int32, device=points.device)
+    axes = points.permute(2, 0, 1).contiguous().unsqueeze(2)
+    for chunk in query_chunks(points, queries):
+        offsets = (axes[axis] - queries[:, chunk, axis, None] for axis in range(3))
+        members_so_far = inside(chunk, *offsets).cumsum(2, dtype=torch.int32)
+        rows = torch.searchsorted(members_so_far, places.repeat(*members_so_far.shape[:2], 1))
+        first = rows[..., :1].masked_fill(rows[..., :1] == points.shape[1], 0)
+        indices[:, chunk] = torch.where(rows == points.shape[1], first, rows)
+    return indices
+
+
+def nearest_in_any_dimension(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """The plain distances and the int64 rows, each (B, M, k), of the nearest of (B, N, D). Low rows win ties."""
+    _, size, dimensions = points.shape
+    if k > size:
+        raise ValueError(f"`k` is {k}, but there are only {size} points to search")
+    points, queries = coordinates(points), coordinates(queries)
+    if dimensions <= 3 and 1 <= k <= MOST_NEIGHBORS:
+        if dimensions < 3:
+            points, queries = (torch.nn.functional.pad(cloud, (0, 3 - dimensions)) for cloud in (points, queries))
+        rows, squared, _ = call(ops.neighbors, points, queries, None, None, k, math.inf, False, False, False)
+        return squared.sqrt_(), rows.clamp_(min=0)
+    distances = points.new_empty((*queries.shape[:2], k))
+    rows = torch.empty_like(distances, dtype=torch.int64)
+    for chunk in query_chunks(points, queries):
+        # A matrix product would be faster, but its cancellation puts near neighbors out of order.
+        every = torch.cdist(queries[:, chunk], points, compute_mode="donot_use_mm_for_euclid_dist")
+        distances[:, chunk], rows[:, chunk] = (result[..., :k] for result in every.sort(dim=2, stable=True))
+    return distances, rows

@@ -22,11 +22,31 @@ class Extension(NamedTuple):
 
 EXTENSIONS: tuple[Extension, ...] = (
     # PointNet++
+    Extension("pointnet2_ops", (Module("pointnet2_ops", "pointnet2_ops"),)),
+    Extension(
+        "VoteNet's and GraspNet's extensions",
+        (Module("pointnet2._ext", "graspnet/pointnet2.py"), Module("knn_pytorch.knn_pytorch", "graspnet/knn.py")),
+    ),
     #
     # PoinTr and its relatives
     Extension("PoinTr's emd", (Module("emd", "pointr/emd.py"),)),
+    Extension(
+        "PoinTr's extensions",
+        (
+            Module("chamfer", "pointr/chamfer.py"),
+            Module("gridding", "pointr/gridding.py"),
+            Module("gridding_distance", "pointr/gridding_distance.py"),
+            Module("cubic_feature_sampling", "pointr/cubic_feature_sampling.py"),
+        ),
+    ),
+    Extension("chamfer_3D", (Module("chamfer_3D", "pointr/chamfer_3d.py"),)),
+    Extension("knn_cuda", (Module("knn_cuda", "knn_cuda"),)),
     #
     # CMRNet
+    Extension(
+        "CMRNet's extensions",
+        (Module("visibility", "cmrnet/visibility.py"), Module("correlation_cuda", "cmrnet/correlation.py")),
+    ),
     #
     # OpenPCDet
     #
