@@ -46,7 +46,14 @@ pub fn run(paths: &[PathBuf], named: &[Capability], globals: &Globals) -> Result
 
 fn judge(path: &Path, library: &Library, hosts: &[Host]) -> (Record, Option<String>) {
     let fits: Vec<_> = hosts.iter().map(|&host| library.fit(host)).collect();
-    let (images, advice) = (library.images(), library.advice(path, &fits));
+    let (images, stand_in) = (library.images(), doctor::stand_in_for(path));
+    let advice = library.advice(path, &fits).map(|advice| match stand_in {
+        Some(module) => format!(
+            "run your program as `python -m pcproc.compat SCRIPT [ARGS]`, which stands in for {module} \
+             with nothing to compile; or {advice}"
+        ),
+        None => advice,
+    });
     let warnings: Vec<_> = fits.iter().filter_map(|fit| fit.warning.clone()).collect();
 
     let verdicts = fits.iter().map(|fit| fit.verdict.clone());
@@ -61,6 +68,7 @@ fn judge(path: &Path, library: &Library, hosts: &[Host]) -> (Record, Option<Stri
         ("runs", json!((!fits.is_empty()).then_some(misfit.is_none()))),
         ("gpus", fits.iter().map(fit_json).collect()),
         ("torch_cuda_arch_list", json!(library.arch_list(&fits))),
+        ("stand_in", json!(stand_in)),
     ];
     let results = results.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
     (Record { error, warnings, results, ..Record::default() }, Some(text))
