@@ -181,6 +181,8 @@ fn every_command_that_reads_clouds_pairs_a_folder_and_counts_its_rows() {
         "info in",
         "convert in -o out",
         "transform in --scale 2",
+        "filter in",
+        "split in --block 1",
         "sample in",
         "voxel in --size 1",
         "group in -k 2",

@@ -19,6 +19,7 @@ mod device_voxels;
 mod distance_gradients;
 mod earth_movers_distance;
 mod features;
+mod filtering;
 mod format_dialects;
 mod format_faults;
 mod format_guesses;
@@ -59,6 +60,7 @@ mod sampling;
 mod simd_levels;
 #[cfg(target_os = "linux")]
 mod small_memory;
+mod splitting;
 mod stacking;
 mod support;
 mod transforming;

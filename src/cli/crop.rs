@@ -13,7 +13,9 @@ use super::placement::{Cost, estimate, footprint};
 use crate::cloud::{Boxes, Cloud, Field, non_finite_warning};
 use crate::device::Device;
 use crate::error::Result;
+use crate::io::{self, OBJECT_TABLE};
 use crate::ops::crop::{self, CropOptions, Cropped};
+use crate::prepare::transform::Transform;
 use crate::render::preview;
 
 const OWNER: &str = "box";
@@ -26,6 +28,7 @@ A box is x,y,z,dx,dy,dz,heading. Points on a face are inside. The new field `box
 Examples:
   pcproc crop scan.ply --boxes boxes.csv    # to scan.cropped.ply
   pcproc crop sweep.bin --boxes label.txt --calib calib.txt --split
+  pcproc crop velodyne/ --boxes labels/ --calib calib/ --split --local -o objects/
   pcproc crop velodyne/ --boxes labels/ --calib calib/ --outside --margin 0.2 -o static/")]
 pub struct Crop {
     /// Cloud files, or folders of them
@@ -47,6 +50,10 @@ pub struct Crop {
     /// Also write all the points of each box to <output stem>.<box row>.<ext>
     #[arg(long)]
     split: bool,
+
+    /// Move each of those objects into its box's frame, and list them in <output stem>.boxes.csv
+    #[arg(long, requires = "split")]
+    local: bool,
 
     /// Move each face of each box outward by this much
     #[arg(long, value_name = "M", default_value_t = 0.0)]
@@ -85,6 +92,33 @@ impl Crop {
         }
         Ok(part)
     }
+
+    /// Writes the points of each box to a file of its own.
+    fn write_objects(
+        &self,
+        task: &mut Task,
+        (cloud, boxes): (&Cloud, &Boxes),
+        cropped: &Cropped,
+        members: &[Vec<u32>],
+    ) -> Result<()> {
+        let mut files = Vec::new();
+        for (row, (members, shape)) in members.iter().zip(boxes.shapes()).enumerate() {
+            let (tail, mut object) = (format!("{row}.{}", task.extension()), self.part(cloud, cropped, members)?);
+            if self.local {
+                Transform::into_box(shape).apply(&mut object)?;
+            }
+            self.clouds.write_beside(task, &tail, &object)?;
+            files.push(task.beside(&tail).file_name().unwrap_or_default().to_string_lossy().into_owned());
+        }
+        if self.local {
+            task.write_beside(OBJECT_TABLE, |path| io::write_object_table(path, &files, boxes, &cropped.counts))?;
+            let is_placed = io::coordinate_system(cloud).is_some();
+            task.warn(
+                is_placed.then(|| "the objects have moved, so its coordinate system no longer describes them".into()),
+            );
+        }
+        task.remove_numbered_from(boxes.len())
+    }
 }
 
 impl FileCommand for Crop {
@@ -97,7 +131,7 @@ impl FileCommand for Crop {
         let spec = spec.attaching(&self.clouds.input);
         let spec = if self.outside { spec } else { spec.adding(Field::new(OWNER, Vec::<i32>::new())) };
         let spec = spec.beside(self.indices, INDICES).preview_without_color_bar(&self.preview);
-        let spec = spec.numbered(self.split).bytes_per_point(footprint::CROPPED, 0);
+        let spec = spec.numbered(self.split).beside(self.local, OBJECT_TABLE).bytes_per_point(footprint::CROPPED, 0);
         Ok(spec.paired(Some(&self.boxes), Kind::Boxes).paired(self.calib.as_deref(), Kind::Camera))
     }
 
@@ -132,12 +166,8 @@ impl FileCommand for Crop {
         let rows = if self.outside { cropped.outside(&cloud) } else { cropped.inside() };
         let members = self.split.then(|| crop::members(&cloud, &boxes, &self.options(), &cropped)).transpose()?;
         self.clouds.write(task, &self.part(&cloud, &cropped, &rows)?)?;
-        for (row, members) in members.iter().flatten().enumerate() {
-            let tail = format!("{row}.{}", task.extension());
-            self.clouds.write_beside(task, &tail, &self.part(&cloud, &cropped, members)?)?;
-        }
-        if self.split {
-            task.remove_numbered_from(boxes.len())?;
+        if let Some(members) = members {
+            self.write_objects(task, (&cloud, &boxes), &cropped, &members)?;
         }
         if self.indices {
             write_indices(task, &rows)?;

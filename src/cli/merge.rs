@@ -147,7 +147,7 @@ impl FileCommand for Merging<'_> {
         let name = self.flags.output.file_name().unwrap_or_default().to_string_lossy();
         preview.write(task, |_| {
             whole.set_field(sources())?;
-            preview::colored_by(&preview.view.request(&name), &whole, SOURCE)
+            preview::merged(&preview.view.request(&name), &whole, SOURCE, &sizes)
         })
     }
 }

@@ -8,6 +8,7 @@ mod convert;
 mod crop;
 mod demo;
 mod doctor;
+mod filter;
 mod folders;
 mod frame;
 mod group;
@@ -22,6 +23,7 @@ mod project;
 mod render;
 mod report;
 mod sample;
+mod split;
 mod stack;
 mod transform;
 mod unstack;
@@ -56,7 +58,9 @@ enum Command {
     Info(info::Info),
     Convert(convert::Convert),
     Transform(transform::Transform),
+    Filter(filter::Filter),
     Merge(merge::Merge),
+    Split(split::Split),
     Sample(sample::Sample),
     Voxel(voxel::Voxel),
     Group(group::Group),
@@ -113,6 +117,8 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
         Command::Info(command) => frame::run(command, globals, recipe),
         Command::Convert(command) => frame::run(command, globals, recipe),
         Command::Transform(command) => frame::run(command, globals, recipe),
+        Command::Filter(command) => frame::run(command, globals, recipe),
+        Command::Split(command) => frame::run(command, globals, recipe),
         Command::Sample(command) => frame::run(command, globals, recipe),
         Command::Voxel(command) => frame::run(command, globals, recipe),
         Command::Group(command) => frame::run(command, globals, recipe),

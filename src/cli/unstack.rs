@@ -103,6 +103,7 @@ impl FileCommand for Unstacking<'_> {
         let Unstack { input, key, clouds, .. } = self.flags;
         let mut stacked = Stacked::read(input, key.as_deref(), clouds.input.options().columns.as_ref())?;
         task.note_flag("--key", stacked.is_archive, || "on an .npy file".into());
+        task.note_flag("--columns", true, String::new);
         task.warn(std::mem::take(&mut stacked.warnings));
         let fields = clouds.input.read_attached(task, stacked.shape().iter().product())?;
         task.note_flag("--decimal", !fields.is_empty(), || "on an array".into());

@@ -1,5 +1,7 @@
 //! Preparing data on the host: work that is bound by memory, and would gain nothing from a GPU.
 
+pub mod blocks;
+pub mod filter;
 pub mod merge;
 pub mod surface;
 pub mod transform;

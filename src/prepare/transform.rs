@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::coordinate_fields;
 use crate::cloud::{Cloud, Field, LasMetadata, Scalar};
 use crate::error::{Error, Result};
-use crate::geom::{angle, require_pose};
+use crate::geom::{OrientedBox, angle, require_pose};
 use crate::io::numeric::collect;
 use crate::memory;
 
@@ -48,14 +48,21 @@ impl Transform {
 
     /// About the fixed x, then y, then z. Right angles are exact.
     pub fn rotation(degrees: [f64; 3]) -> Self {
-        (0..3).fold(Self::identity(), |earlier, axis| {
-            let (sin, cos) = angle::sin_cos((degrees[axis] % 360.0).to_radians());
-            let (a, b, mut turn) = ((axis + 1) % 3, (axis + 2) % 3, Self::identity());
-            for (place, number) in [((a, a), cos), ((a, b), -sin), ((b, a), sin), ((b, b), cos)] {
-                turn.linear[place] = number;
-            }
-            earlier.then(turn)
-        })
+        (0..3).map(|axis| Self::turn(axis, (degrees[axis] % 360.0).to_radians())).fold(Self::identity(), Self::then)
+    }
+
+    /// Into the frame of `shape`: its center at zero, and its heading along x.
+    pub fn into_box(shape: &OrientedBox) -> Self {
+        Self::translation(shape.center.map(|coordinate| -coordinate)).then(Self::turn(2, -shape.heading))
+    }
+
+    fn turn(axis: usize, radians: f64) -> Self {
+        let (sin, cos) = angle::sin_cos(radians);
+        let (a, b, mut turn) = ((axis + 1) % 3, (axis + 2) % 3, Self::identity());
+        for (place, number) in [((a, a), cos), ((a, b), -sin), ((b, a), sin), ((b, b), cos)] {
+            turn.linear[place] = number;
+        }
+        turn
     }
 
     pub fn translation(shift: [f64; 3]) -> Self {

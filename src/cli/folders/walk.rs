@@ -8,6 +8,7 @@ use super::kind::Kind;
 use super::report;
 use super::stamp::FileId;
 use crate::error::{Error, Result};
+use crate::io;
 
 /// Why something that might have held inputs was left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +41,8 @@ pub fn walk(
             return false;
         }
         if !entry.file_type().is_dir() {
-            return entry.file_type().is_file() && kind.fits_name(path) && !report::is_metrics_table(path);
+            let is_own_table = || report::is_metrics_table(path) || (kind != Kind::Boxes && io::is_object_table(path));
+            return entry.file_type().is_file() && kind.fits_name(path) && !is_own_table();
         }
         let Some(target) = entry.path_is_symlink().then(|| path.canonicalize().ok()).flatten() else {
             return !is_excluded(path);

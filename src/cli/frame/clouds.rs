@@ -151,14 +151,7 @@ pub struct CloudFiles {
 impl CloudFiles {
     /// Writes the task's main output, if it has one.
     pub fn write(&self, task: &mut Task, cloud: &Cloud) -> Result<()> {
-        let format = task.output().and_then(Format::from_path);
-        let why = || format.map_or("without -o".into(), |format| format!("on a .{} output", format.extension()));
-        task.note_flag("--encoding", matches!(format, Some(Format::Ply | Format::Pcd)), why);
-        task.note_flag("--columns", matches!(format, Some(Format::Bin | Format::PcdBin)), why);
-        task.note_flag("--dtype", format.is_some(), why);
-        if matches!(format, Some(Format::Las | Format::Laz)) {
-            memory::require(u128::from(footprint::LAS_OUTPUT) * cloud.len() as u128, "writing it", MORE_MEMORY)?;
-        }
+        Self::prepare(task, task.output().and_then(Format::from_path), cloud)?;
         let warnings = task.write(|path| self.save(path, cloud))?;
         task.warn(warnings);
         Ok(())
@@ -166,21 +159,26 @@ impl CloudFiles {
 
     /// Writes `<output stem>.<tail>`, whose extension picks the format.
     pub fn write_beside(&self, task: &mut Task, tail: &str, cloud: &Cloud) -> Result<()> {
-        let warnings = task.write_beside(tail, |path| self.save(path, cloud))?;
-        task.warn(warnings);
+        self.write_at(task, task.beside(tail), cloud)
+    }
+
+    /// Writes one of many outputs that the command names itself. A warning that they share is said once.
+    pub fn write_at(&self, task: &mut Task, path: PathBuf, cloud: &Cloud) -> Result<()> {
+        Self::prepare(task, Format::from_path(&path), cloud)?;
+        let warnings = task.write_at(path, |path| self.save(path, cloud))?;
+        task.warn_once(warnings);
         Ok(())
     }
 
-    /// Writes an output that the command names itself.
-    pub fn write_at(&self, task: &mut Task, path: PathBuf, cloud: &Cloud) -> Result<()> {
-        let format = Format::from_path(&path);
-        let is_encoded = matches!(format, Some(Format::Ply | Format::Pcd));
-        task.note_flag("--encoding", is_encoded, || "without a PLY or PCD output".into());
-        if matches!(format, Some(Format::Bin | Format::PcdBin)) {
-            task.note_flag("--columns", true, String::new);
+    /// Tells `task` which flags have an effect on `format`, and checks the memory for writing it.
+    fn prepare(task: &mut Task, format: Option<Format>, cloud: &Cloud) -> Result<()> {
+        let why = || format.map_or("without -o".into(), |format| format!("on a .{} output", format.extension()));
+        task.note_flag("--encoding", matches!(format, Some(Format::Ply | Format::Pcd)), why);
+        task.note_flag("--columns", matches!(format, Some(Format::Bin | Format::PcdBin)), why);
+        task.note_flag("--dtype", format.is_some(), why);
+        if matches!(format, Some(Format::Las | Format::Laz)) {
+            memory::require(u128::from(footprint::LAS_OUTPUT) * cloud.len() as u128, "writing it", MORE_MEMORY)?;
         }
-        let warnings = task.write_at(path, |path| self.save(path, cloud))?;
-        task.warn(warnings);
         Ok(())
     }
 

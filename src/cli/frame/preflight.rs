@@ -9,6 +9,7 @@ use super::spec::{Spec, Unnamed, dotted};
 use crate::cli::folders::stamp::FileId;
 use crate::cli::folders::{Dataset, Input, PairedInputs, Shard, folder_name, path_of_name};
 use crate::error::{Error, Result};
+use crate::io::split_name;
 
 /// The inputs of all shards, their second files, and where their outputs go.
 pub struct Preflight<'a> {
@@ -95,7 +96,11 @@ fn output_folder(spec: &Spec, command: &str) -> Result<Option<PathBuf>> {
             return Err(Error::usage("there is no run to resume without an output folder", "give one with -o"));
         }
         let suffix = spec.suffix.unwrap_or(command);
-        let name = source_name(spec.inputs).map_or(suffix.into(), |name| dotted(&name, [suffix]));
+        let source = match spec.inputs {
+            [only] if spec.is_in_parts && !only.is_dir() => Some(split_name(only).0.to_owned()),
+            inputs => source_name(inputs),
+        };
+        let name = source.map_or(suffix.into(), |name| dotted(&name, [suffix]));
         return Ok((spec.unnamed != Unnamed::Describes).then(|| name.into()));
     };
     let is_spelled_as_folder = folder.to_string_lossy().ends_with(std::path::is_separator);

@@ -55,6 +55,7 @@ pub struct Spec<'a> {
     pub(super) truth: Option<&'a Path>,
     pub(super) numbered: bool,
     pub(super) bytes_per_point: [u64; 2],
+    pub(super) is_in_parts: bool,
     is_one_task: bool,
     output: Output,
     pub(super) writes_labels: bool,
@@ -78,6 +79,7 @@ impl<'a> Spec<'a> {
             truth: None,
             numbered: false,
             bytes_per_point: [0; 2],
+            is_in_parts: false,
             is_one_task: false,
             output,
             writes_labels: false,
@@ -118,6 +120,11 @@ impl<'a> Spec<'a> {
         Self { numbered: wanted, ..self }
     }
 
+    /// The command has no main output. It writes `<output stem>.<part>.<extension>` into a folder, even for one input.
+    pub fn in_parts(self) -> Self {
+        Self { is_in_parts: true, numbered: true, ..self }
+    }
+
     /// If `is_idle`, a user who gave `flag` is told that it has no effect, and `why`.
     pub fn ignoring(mut self, is_idle: bool, flag: &'static str, why: &str) -> Self {
         self.idle.note(flag, is_idle.then(|| why.to_owned()));
@@ -154,8 +161,8 @@ impl<'a> Spec<'a> {
 
     /// One file counts as many when it goes to a folder, so that a pattern behaves the same however often it matches.
     pub fn has_many_files(&self) -> bool {
-        if self.is_one_task {
-            return false;
+        if self.is_one_task || self.is_in_parts {
+            return self.is_in_parts;
         }
         let FileOptions { output, format, resume, shard, .. } = self.files;
         let names_folder = |path: &Path| {
@@ -182,7 +189,9 @@ impl<'a> Spec<'a> {
 
     /// Every file that is known to be written for a task with this `target`.
     pub(super) fn outputs(&self, target: &Path) -> impl Iterator<Item = PathBuf> {
-        let main = self.writes_output().then(|| target.to_owned());
+        // Inputs whose parts would clash have the same pattern.
+        let pattern = || beside(target, &format!("*.{}", split_name(target).1));
+        let main = self.writes_output().then(|| if self.is_in_parts { pattern() } else { target.to_owned() });
         main.into_iter().chain(self.beside.iter().map(move |tail| beside(target, tail)))
     }
 

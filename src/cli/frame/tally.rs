@@ -97,7 +97,8 @@ impl<'a> Tally<'a> {
 
     /// Counts and shows the input at position `file`.
     pub fn add(&self, file: usize, input: &Path, record: &Record, summary: &str) {
-        let describes = self.spec.unnamed == Unnamed::Describes && !self.globals.quiet && record.status == Status::Ok;
+        let describes = self.spec.unnamed == Unnamed::Describes || (self.spec.is_in_parts && self.files == 1);
+        let describes = describes && !self.globals.quiet && record.status == Status::Ok;
         let line = if self.globals.json {
             Some(console::json(input, record))
         } else {

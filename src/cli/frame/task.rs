@@ -11,6 +11,7 @@ use super::hints::{explain, with_flags};
 use super::idle::IdleFlags;
 use super::progress::Progress;
 use super::spec::{Spec, beside};
+use super::warnings::pattern;
 use crate::cli::folders::{BYTES_PER_ROW, Input, Kind, PairedInputs, Record, Status, milliseconds, stamp};
 use crate::cli::placement::{Chooser, Cost, footprint};
 use crate::device::Device;
@@ -135,7 +136,7 @@ impl<'a> Task<'a> {
 
     /// Calls `write` with `<output stem>.<tail>`.
     pub fn write_beside<T>(&mut self, tail: &str, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        let path = beside(&self.target, tail);
+        let path = self.beside(tail);
         if !self.shared.spec.beside.contains(&tail) {
             self.shared.claims.require_free(&path)?;
         }
@@ -148,24 +149,36 @@ impl<'a> Task<'a> {
         self.write_to(path, write)
     }
 
-    /// Removes the numbered outputs from `first` on that the journal says an earlier run wrote, and warns of any other.
-    pub fn remove_numbered_from(&mut self, first: usize) -> Result<()> {
-        let earlier: HashSet<_> = std::mem::take(&mut self.earlier_outputs).into_iter().collect();
-        for number in first.. {
-            let path = beside(&self.target, &format!("{number}.{}", self.extension()));
-            let is_stale = path.exists() && self.shared.claims.require_free(&path).is_ok();
-            if earlier.contains(&path) {
-                is_stale
-                    .then(|| std::fs::remove_file(&path))
-                    .transpose()
-                    .map_err(|error| Error::writing(&path, error))?;
-                continue;
+    /// Removes each `<output stem>.<part>.<extension>` that the journal says an earlier run wrote and this one did not,
+    /// if `is_part` knows it.
+    pub fn remove_earlier_parts(&mut self, is_part: impl Fn(&str) -> bool) -> Result<()> {
+        let written: HashSet<_> = self.record.outputs.iter().collect();
+        for path in self.earlier_outputs.iter().filter(|path| !written.contains(path)) {
+            let part = Path::new(split_name(path).0).extension().and_then(|part| part.to_str()).unwrap_or_default();
+            let is_own = is_part(part) && *path == self.beside(&format!("{part}.{}", self.extension()));
+            if is_own && path.exists() && self.shared.claims.require_free(path).is_ok() {
+                std::fs::remove_file(path).map_err(|error| Error::writing(path, error))?;
             }
-            let shown = path.display();
-            self.warn(is_stale.then(|| format!("{shown} and any later numbers are not from this run; remove them")));
-            break;
         }
         Ok(())
+    }
+
+    /// Like [`Task::remove_earlier_parts`], for parts that were numbered up to `end`. Warns of any that is left beyond.
+    pub fn remove_numbered_from(&mut self, end: usize) -> Result<()> {
+        self.remove_earlier_parts(|part| part.parse::<usize>().is_ok())?;
+        let path = |number: usize| self.beside(&format!("{number}.{}", self.extension()));
+        let earlier: HashSet<_> = self.earlier_outputs.iter().collect();
+        let next = (end..).map(path).find(|path| !earlier.contains(path));
+        let stale = next.filter(|path| path.exists() && self.shared.claims.require_free(path).is_ok());
+        self.warn(
+            stale.map(|path| format!("{} and any later numbers are not from this run; remove them", path.display())),
+        );
+        Ok(())
+    }
+
+    /// `<output stem>.<tail>`.
+    pub fn beside(&self, tail: &str) -> PathBuf {
+        beside(&self.target, tail)
     }
 
     fn write_to<T>(&mut self, path: PathBuf, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
@@ -229,6 +242,16 @@ impl<'a> Task<'a> {
                 self.record.warnings.push(warning);
             }
         }
+    }
+
+    /// Like [`Task::warn`], but for those that differ from an earlier one only in their numbers.
+    pub(super) fn warn_once(&mut self, warnings: Vec<String>) {
+        let is_new = |warning: &String| {
+            let new = pattern(&with_flags(warning));
+            self.record.warnings.iter().all(|known| pattern(known) != new)
+        };
+        let new: Vec<_> = warnings.into_iter().filter(is_new).collect();
+        self.warn(new);
     }
 
     /// Adds warnings about `path`, and names it unless it is the input.

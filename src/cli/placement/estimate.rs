@@ -59,6 +59,17 @@ pub fn emd(points: usize) -> Cost {
     Cost { cpu_ms: 150.0 * work, gpu_ms: 1.0 + 100.0 * work } + Cost::serial(60.0 * work)
 }
 
+/// The statistical outlier filter on one cloud.
+pub fn statistical_outliers(points: usize, k: usize) -> Cost {
+    let (n, k) = (points as f64, k as f64);
+    Cost { cpu_ms: n * (8e-5 + k * 5e-6), gpu_ms: 0.2 + n * (1e-6 + k * 1e-7) } + Cost::copying(13 * points)
+}
+
+/// The radius outlier filter on one cloud.
+pub fn radius_outliers(points: usize) -> Cost {
+    Cost { cpu_ms: points as f64 * 8e-5, gpu_ms: 0.2 + points as f64 * 1e-6 } + Cost::copying(13 * points)
+}
+
 /// Voxelizing one cloud.
 pub fn voxel(points: usize) -> Cost {
     Cost { cpu_ms: points as f64 * 6e-5, gpu_ms: 0.15 + points as f64 * 2e-7 } + Cost::copying(24 * points)

@@ -22,6 +22,10 @@ pub const INTERPOLATED: u64 = 88;
 pub const VOXELS: u64 = 30;
 /// Each point's box, and the rows that are kept.
 pub const CROPPED: u64 = 12;
+/// The rows that a few tests of a filter leave.
+pub const FILTERED: u64 = 12;
+/// Those, and two copies of the positions with their spatial index.
+pub const CLEANED: u64 = 72;
 /// Positions and colors.
 pub const PICTURE: u64 = 20;
 /// Coordinates on a LAS file's grid.

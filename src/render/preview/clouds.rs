@@ -27,13 +27,6 @@ pub fn plain(request: &Request, cloud: &Cloud) -> Result<Picture> {
     compose(cloud, &positions, None, &request.options())?.draw(&Device::Cpu, &positions)
 }
 
-/// `cloud` in the colors of one of its fields.
-pub fn colored_by(request: &Request, cloud: &Cloud, field: &str) -> Result<Picture> {
-    let (positions, options) =
-        (Positions::of(cloud), RenderOptions { color: Coloring::Field(field.into()), ..request.options() });
-    compose(cloud, &positions, None, &options)?.draw(&Device::Cpu, &positions)
-}
-
 /// `input` beside `result`, each of whose points is a `noun`, under one camera and in the same colors.
 pub fn beside(request: &Request, input: &Cloud, result: &Cloud, noun: &str) -> Result<Picture> {
     let (before, after) = Positions::of_pair(input, result);

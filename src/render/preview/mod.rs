@@ -5,10 +5,12 @@
 mod boxes;
 mod clouds;
 mod depth;
+mod prepare;
 
 pub use boxes::{crop, iou, nms};
-pub use clouds::{beside, colored_by, distances, groups, interpolated, moved, on_sheet, plain, sheet};
+pub use clouds::{beside, distances, groups, interpolated, moved, on_sheet, plain, sheet};
 pub use depth::depth;
+pub use prepare::{blocks, filtered, merged};
 
 use super::options::{RenderOptions, Up, View};
 
