@@ -3,8 +3,10 @@
 pub use crate::cloud::{Faces, LasMetadata, LasRecord, Mesh, Metadata};
 pub use crate::doctor::{Capability, Checkup, Fit, GpuCheckup, Host, Library, find_libraries, hosts};
 pub use crate::gpu::KernelTime;
+#[cfg(feature = "cli")]
+pub use crate::io::Stacked;
 pub use crate::io::{
-    LabelOptions, Labels, Stacked, parse_pose, read_boxes_from, read_cloud_from, read_labels_from, read_mesh_from,
+    LabelOptions, Labels, parse_pose, read_boxes_from, read_cloud_from, read_labels_from, read_mesh_from,
 };
 pub use crate::prepare::surface::Surface;
 pub use crate::render::{preview, render_resident};

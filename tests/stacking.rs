@@ -6,7 +6,7 @@ use pcproc::internal::Stacked;
 use serde_json::json;
 use zip::write::SimpleFileOptions;
 
-use crate::support::command::{Scratch, scatter};
+use crate::support::command::{Scratch, case, scatter};
 use crate::support::files::{names, npy, numbers, points, scan};
 use crate::support::mutation::mutate;
 
@@ -105,14 +105,44 @@ fn bad_stacks_and_names_leave_no_output() {
     assert_eq!(scratch.names(""), ["in.npz"]);
 }
 
+const HDF5_CASES: [&str; 2] = ["modelnet_layout.h5", "latest_layout.h5"];
+
+#[test]
+fn hdf5_is_read_as_h5py_writes_it() {
+    let scratch = Scratch::with_cases(&HDF5_CASES);
+    let second: Vec<_> = (24..48).map(f64::from).collect();
+    scratch.run("unstack modelnet_layout.h5 -o a").succeeds();
+    assert_eq!(points(&scratch.cloud("a/000001.npy")).as_flattened(), second);
+    scratch.run("unstack modelnet_layout.h5 -o a --key normal").succeeds();
+    assert_eq!(points(&scratch.cloud("a/000001.npy"))[0], [-24.0, -25.0, -26.0]);
+    scratch.run("unstack latest_layout.h5 -o b").succeeds();
+    assert_eq!((scratch.names("b"), scratch.array("b/b.npy").1), (vec!["b.npy".into(), "chair/é.ply".into()], second));
+
+    scratch.run("unstack latest_layout.h5 -o c --key whole").exits(1, &["has no array \"whole\"", "test/whole"]);
+    scratch.run("unstack modelnet_layout.h5 -o c --key label").exits(1, &["shape [2, 1]"]);
+    scratch.run("sample modelnet_layout.h5").exits(1, &["pcproc unstack"]);
+    scratch.write("cut.h5", &scratch.read(HDF5_CASES[0])[..3000]);
+    scratch.run("unstack cut.h5 -o c").exits(1, &["cut.h5: cannot be read as HDF5"]);
+    assert!(!scratch.path("c").exists());
+}
+
+#[test]
+fn mutated_hdf5() {
+    mutate(&HDF5_CASES.map(|name| std::fs::read(case(name)).unwrap()), 3000, is_whole_or_refused);
+}
+
+fn is_whole_or_refused(bytes: &[u8]) {
+    match Stacked::read_from(bytes, "a.npz".as_ref()) {
+        Ok(stacked) => assert_eq!(stacked.cloud(stacked.shape()[0] - 1).unwrap().len(), stacked.shape()[1]),
+        Err(error) => assert_eq!(error.path(), Some("a.npz".as_ref())),
+    }
+}
+
 #[test]
 fn mutated_stacks() {
     let scratch = Scratch::new();
     scratch.write_cloud("in/a/b.ply", &scan(2));
     scratch.run("stack in -o a.npz").succeeds();
     let originals = [scratch.read("a.npz"), npz(&[("data", &counting("False"))]), counting("True")];
-    mutate(&originals, 3000, |bytes| match Stacked::read_from(bytes, "a.npz".as_ref()) {
-        Ok(stacked) => assert_eq!(stacked.cloud(stacked.shape()[0] - 1).unwrap().len(), stacked.shape()[1]),
-        Err(error) => assert_eq!(error.path(), Some("a.npz".as_ref())),
-    });
+    mutate(&originals, 3000, is_whole_or_refused);
 }

@@ -23,9 +23,10 @@ Clouds go under the archive's names, or else to 000000.npy and so on. A preview 
 
 Examples:
   pcproc unstack train.npz -o shapes/
-  pcproc unstack results.npz --key predicted -o predicted/ --format ply")]
+  pcproc unstack results.npz --key predicted -o predicted/ --format ply
+  pcproc unstack ply_data_train0.h5 -o shapes/")]
 pub struct Unstack {
-    /// An NPY or NPZ file
+    /// An NPY, NPZ or HDF5 file
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
@@ -33,7 +34,7 @@ pub struct Unstack {
     #[arg(short, long, value_name = "FOLDER")]
     output: PathBuf,
 
-    /// The array of an NPZ [default: points, or its only one of three dimensions]
+    /// The array of an NPZ or HDF5 file [default: points, or its only one of three dimensions, or data]
     #[arg(long, value_name = "NAME")]
     key: Option<String>,
 

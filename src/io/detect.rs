@@ -23,7 +23,7 @@ const OTHERS: [(&[u8], &str, &str); 13] = [
         "run `pcproc unstack` on a batch of clouds; otherwise unpack it, or save the points as .npy or .csv",
     ),
     (b"ASTM-E57", "an E57 file", "convert it to LAS or PLY, for example with PDAL"),
-    (b"\x89HDF\r\n", "an HDF5 file", "save the points as .npy"),
+    (b"\x89HDF\r\n", "an HDF5 file", "run `pcproc unstack` on a batch of clouds; otherwise save the points as .npy"),
     (b"# vtk DataFile", "a VTK file", VTK_HINT),
     (b"<VTKFile", "a VTK file", VTK_HINT),
     (b"DRACO", "a Draco file", "decode it to PLY"),

@@ -32,6 +32,7 @@ mod records;
 mod rename;
 mod sink;
 mod source;
+#[cfg(feature = "cli")]
 mod stack;
 pub mod text;
 
@@ -49,6 +50,7 @@ pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOption
 pub use photo::{PHOTO_EXTENSIONS, Photo};
 pub use pose::{parse_pose, read_pose, read_poses};
 pub use reading::{Basis, Reading, TextLayout, usual_name};
+#[cfg(feature = "cli")]
 pub use stack::{Stack, Stacked};
 
 use crate::cloud::{Cloud, Faces, Mesh, Metadata};

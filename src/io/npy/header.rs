@@ -139,11 +139,16 @@ pub fn descr(scalar: Scalar) -> String {
 
 /// Writes the header of a C-order array, padded so that the data is aligned.
 pub fn write(out: &mut dyn Write, descr: &str, shape: &[usize]) -> io::Result<()> {
+    out.write_all(&header_bytes(descr, shape))
+}
+
+/// What [`write`] writes.
+pub fn header_bytes(descr: &str, shape: &[usize]) -> Vec<u8> {
     let sizes = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
     let comma = if shape.len() == 1 { "," } else { "" };
     let mut text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({sizes}{comma}), }}").into_bytes();
     let (version, width) = if text.is_ascii() && text.len() < 65_000 { (1, 2) } else { (3, 4) };
     text.resize((8 + width + text.len() + 1).next_multiple_of(64) - 8 - width - 1, b' ');
     text.push(b'\n');
-    out.write_all(&[MAGIC, &[version, 0], &text.len().to_le_bytes()[..width], &text].concat())
+    [MAGIC, &[version, 0], &text.len().to_le_bytes()[..width], &text].concat()
 }

@@ -1,5 +1,8 @@
-//! Clouds of one size as one (B, N, C) array, in NPY or NPZ.
+//! Clouds of one size as one (B, N, C) array, in NPY or NPZ, or read from HDF5.
 
+mod archive;
+mod hdf5;
+mod npz;
 mod read;
 mod write;
 
