@@ -9,6 +9,7 @@ struct Normals {
     u32 k;
     Toward toward;
     double viewpoint[3];
+    const double* origins;    // Three for each cloud, which are taken from the viewpoint. May be null.
     const double* centroids;  // Three for each cloud, for OUTWARD.
     Point* vectors;
     float* curvature;  // May be null.
@@ -80,7 +81,11 @@ __device__ inline void store_normal(const Normals& normals, const OwnQuery& quer
     const Point p = query.slot.point;
     auto facing = [&](const double* at) { return (n[0] * (at[0] - p.x) + n[1] * (at[1] - p.y)) + n[2] * (at[2] - p.z); };
     double side = 0;
-    if (normals.toward == VIEWPOINT) side = facing(normals.viewpoint);
+    if (normals.toward == VIEWPOINT) {
+        auto shifted = [&](int axis) { return normals.viewpoint[axis] - (normals.origins ? normals.origins[3 * (u64)query.tile.cloud + axis] : 0); };
+        const double viewpoint[3] = {shifted(0), shifted(1), shifted(2)};
+        side = facing(viewpoint);
+    }
     if (normals.toward == OUTWARD) side = -facing(normals.centroids + 3 * (u64)query.tile.cloud);
 #pragma unroll
     for (int axis = 2; axis >= 0; axis--) side = side == 0 ? n[axis] : side;

@@ -20,6 +20,7 @@ pub mod cpu {
     pub use crate::ops::iou::cpu::{overlap_aligned, overlap_matrix};
     pub use crate::ops::neighbors::slices::{NeighborsOut, neighbors};
     pub use crate::ops::nms::cpu::nms;
+    pub use crate::ops::normals::cpu::normals_around;
     pub use crate::ops::sample::cpu::fps;
     pub use crate::ops::scattered::RowsOut;
     pub use crate::ops::voxel::voxelize_rows;
@@ -28,6 +29,7 @@ pub mod cpu {
 /// More device functions.
 pub mod cuda {
     pub use crate::ops::double::cuda as double;
+    pub use crate::ops::normals::cuda::normals_around;
 }
 
 /// What a file said about `cloud` besides its rows.

@@ -22,6 +22,7 @@ from ._files import Boxes, read, read_boxes, write
 from ._grids import Voxels, project, voxelize
 from ._pictures import Picture, render
 from ._searches import Neighbors, ball_query, fps, knn
+from ._surfaces import normals, radius_inliers, statistical_inliers
 
 __all__ = [
     "Boxes",
@@ -41,11 +42,14 @@ __all__ = [
     "interpolate",
     "knn",
     "nms",
+    "normals",
     "points_in_boxes",
     "project",
+    "radius_inliers",
     "read",
     "read_boxes",
     "render",
+    "statistical_inliers",
     "voxelize",
     "write",
 ]

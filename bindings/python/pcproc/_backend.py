@@ -30,6 +30,7 @@ class Backend(ABC):
     float64: Any
     int32: Any
     int64: Any
+    boolean: Any
     floats: tuple[Any, ...]
     integers: tuple[Any, ...]
     small_integers: tuple[Any, ...]

@@ -36,6 +36,7 @@ class NumPy(Backend):
     noun = "a NumPy array"
     float32, float64 = np.dtype("float32"), np.dtype("float64")
     int32, int64 = np.dtype("int32"), np.dtype("int64")
+    boolean = np.dtype("bool")
     floats = _either_order("float32", "float64", "float16")
     integers = _either_order("int64", "int32")
     small_integers = _either_order("bool", "uint8", "int8", "int16", "uint16", "uint32")

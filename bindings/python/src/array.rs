@@ -29,7 +29,7 @@ macro_rules! types {
 }
 types!(
     F32 f32 = "float32", F64 f64 = "float64", F16 f16 = "float16", Bf16 bf16 = "bfloat16",
-    I32 i32 = "int32", I64 i64 = "int64"
+    I32 i32 = "int32", I64 i64 = "int64", Bool u8 = "bool"
 );
 
 /// A number, or a row of numbers.

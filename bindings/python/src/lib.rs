@@ -43,6 +43,7 @@ mod native {
         },
         operators::grids::{occlusion_filter, project, voxelize},
         operators::searches::{fps, neighbors},
+        operators::surfaces::{normals, radius_inliers, statistical_inliers},
         pictures::{Picture, render},
         place::{Gpu, GpuBuffer},
     };

@@ -26,8 +26,21 @@ pub fn normals(
     vectors: &mut [Point],
     curvature: Option<&mut [f32]>,
 ) -> Result<()> {
+    normals_around(points, offsets, None, options, vectors, curvature)
+}
+
+/// As [`cuda::normals_around`](super::cuda::normals_around).
+pub fn normals_around(
+    points: &[Point],
+    offsets: &[usize],
+    origins: Option<&[[f64; 3]]>,
+    options: &NormalsOptions,
+    vectors: &mut [Point],
+    curvature: Option<&mut [f32]>,
+) -> Result<()> {
     options.validate()?;
     let batch = Batch::new(points, offsets)?;
+    require_len("origins", origins.map_or(batch.len(), <[_]>::len), batch.len())?;
     let (vectors, curvature) = (atomic_words(vectors.as_flattened_mut()).as_chunks().0, curvature.map(atomic_words));
     require_len("vectors", vectors.len(), points.len())?;
     require_len("curvature", curvature.map_or(points.len(), <[_]>::len), points.len())?;
@@ -35,7 +48,10 @@ pub fn normals(
         let (points, span) = (batch.cloud(cloud), batch.span(cloud));
         let facing = match options.toward {
             Toward::Up => None,
-            Toward::Viewpoint(point) => Some(Facing { point, sign: 1.0 }),
+            Toward::Viewpoint(point) => {
+                let origin = origins.map_or([0.0; 3], |origins| origins[cloud]);
+                Some(Facing { point: std::array::from_fn(|axis| point[axis] - origin[axis]), sign: 1.0 })
+            }
             Toward::Outward => Some(Facing { point: centroid(points), sign: -1.0 }),
         };
         let (vectors, curvature) = (&vectors[span.clone()], curvature.map(|curvature| &curvature[span]));

@@ -19,6 +19,7 @@ struct RawNormals {
     k: u32,
     toward: u32,
     viewpoint: [f64; 3],
+    origins: u64,
     centroids: u64,
     vectors: u64,
     curvature: u64,
@@ -32,7 +33,20 @@ pub fn normals(
     vectors: Slice<Point>,
     curvature: Option<Slice<f32>>,
 ) -> Result<()> {
+    normals_around(gpu, clouds, None, options, vectors, curvature)
+}
+
+/// [`normals`] of clouds whose coordinates count from `origins`, one for each, while the viewpoint's count from zero.
+pub fn normals_around(
+    gpu: &Gpu,
+    clouds: &Clouds,
+    origins: Option<Slice<[f64; 3]>>,
+    options: &NormalsOptions,
+    vectors: Slice<Point>,
+    curvature: Option<Slice<f32>>,
+) -> Result<()> {
     options.validate()?;
+    origins.map(|origins| origins.require_len("origins", clouds.segments().count())).transpose()?;
     vectors.require_len("vectors", clouds.points().len())?;
     curvature.map(|curvature| curvature.require_len("curvature", vectors.len())).transpose()?;
     if vectors.is_empty() {
@@ -56,11 +70,12 @@ pub fn normals(
             k: options.k as u32,
             toward,
             viewpoint,
+            origins: origins.map_or(0, |origins| origins.address()),
             centroids: centroids.as_slice().address(),
             vectors: vectors.address(),
             curvature: curvature.map_or(0, |curvature| curvature.address()),
         };
-        // SAFETY: the results' lengths are checked, and the grids are those that the kernels' comments ask for.
+        // SAFETY: the slices' lengths are checked, and the grids are those that the kernels' comments ask for.
         unsafe {
             if !centroids.is_empty() {
                 gpu.launch(&KERNELS, "normals_centroids", cloud_grid(clouds), &[&raw, &centroids])?;

@@ -19,6 +19,7 @@ from .features import (
 )
 from .grids import occlusion_filter, project, voxelize
 from .searches import distinct_fps, fps, neighbor_distances, neighbor_indices, neighbors
+from .surfaces import normals, radius_inliers, statistical_inliers
 
 __all__ = [
     "box_overlap",
@@ -39,12 +40,15 @@ __all__ = [
     "neighbor_indices",
     "neighbors",
     "nms",
+    "normals",
     "occlusion_filter",
     "origins",
     "points_in_boxes",
     "project",
+    "radius_inliers",
     "recenter",
     "squared_distances_backward",
+    "statistical_inliers",
     "voxelize",
     "weighted_sum",
     "weighted_sum_backward",

@@ -41,6 +41,7 @@ class Tensors(Backend):
     noun = "a tensor"
     float32, float64 = torch.float32, torch.float64
     int32, int64 = torch.int32, torch.int64
+    boolean = torch.bool
     floats = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
     integers = (torch.int64, torch.int32)
     small_integers = (torch.bool, torch.uint8, torch.int8, torch.int16)

@@ -9,3 +9,4 @@ pub mod emd;
 pub mod features;
 pub mod grids;
 pub mod searches;
+pub mod surfaces;
