@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+RING = 200
 
 
 def _on_cuboid(rng: np.random.Generator, n: int, center: ArrayLike, size: ArrayLike) -> Array:
@@ -96,11 +97,27 @@ def boxes(n: int, seed: int = 0) -> Array:
     return np.column_stack([truth[rng.integers(cars, size=n)] + jitter, scores]).astype(np.float32)
 
 
-MAKERS = {maker.__name__: maker for maker in (uniform, sphere, shape, room, lidar, boxes)}
+def torus(n: int, seed: int = 0) -> Array:
+    """The vertices of a rough torus, in rings of RING. `torus_faces` joins them."""
+    along, around = 2 * np.pi * (np.arange(n) // RING) / (n // RING), 2 * np.pi * np.arange(n) / RING
+    tube = 0.3 + 0.05 * np.sin(7 * along) + np.random.default_rng(seed).normal(0, 1e-4, n)
+    radius = 1 + tube * np.cos(around)
+    return np.column_stack([radius * np.cos(along), radius * np.sin(along), tube * np.sin(around)]).astype(np.float32)
 
 
-def ply_header(rows: int, encoding: str = "binary_little_endian") -> bytes:
+def torus_faces(vertices: int) -> Array:
+    """Two triangles for each vertex of a whole ring."""
+    grid = np.arange(vertices // RING * RING).reshape(-1, RING)
+    a, b, c, d = (np.roll(grid, shift, (0, 1)).ravel() for shift in ((0, 0), (-1, 0), (-1, -1), (0, -1)))
+    return np.column_stack([a, b, c, a, c, d]).reshape(-1, 3)
+
+
+MAKERS = {maker.__name__: maker for maker in (uniform, sphere, shape, room, lidar, boxes, torus)}
+
+
+def ply_header(rows: int, encoding: str = "binary_little_endian", faces: int = 0) -> bytes:
     properties = "".join(f"property float {axis}\n" for axis in "xyz")
+    properties += f"element face {faces}\nproperty list uchar int vertex_indices\n" if faces else ""
     return f"ply\nformat {encoding} 1.0\nelement vertex {rows}\n{properties}end_header\n".encode()
 
 

@@ -51,6 +51,8 @@ def of_operator(case: Case, ours: Path, theirs: Array, their_order: str) -> Agre
             # Open3D leaves the sign open.
             sines = np.linalg.norm(np.cross(np.fromfile(ours, "<f4").reshape(-1, 3), theirs), axis=1)
             return _mostly(sines < np.radians(0.01), "normals")
+        case "surface":
+            return _spread(case.workload.inputs["mesh"].plain.load(case.folder), np.fromfile(ours, "<f4"), theirs)
         case "inbox":
             return _mostly_equal(np.fromfile(ours, "<i4"), theirs, "points", 0.9999)
         case "project":
@@ -92,6 +94,15 @@ def _coverage(points: Array, ours: Array, theirs: Array) -> Agreement:
     our_gap, their_gap = (KDTree(picks).query(probes, workers=-1)[0].max() for picks in (ours, theirs))
     excess = float(our_gap / their_gap - 1)
     return Agreement(len(ours) == len(theirs) and abs(excess) < 0.05, f"largest gap {excess:+.2%}")
+
+
+def _spread(vertices: Array, ours: Array, theirs: Array) -> Agreement:
+    """Two samples of a surface differ, but leave the average vertex equally far from a point."""
+    from scipy.spatial import KDTree
+
+    our_gap, their_gap = (KDTree(picks.reshape(-1, 3)).query(vertices)[0].mean() for picks in (ours, theirs))
+    excess = float(our_gap / their_gap - 1)
+    return Agreement(ours.size == theirs.size and abs(excess) < 0.05, f"mean gap {excess:+.2%}")
 
 
 def _mostly(same: Array, what: str, least: float = 0.999) -> Agreement:

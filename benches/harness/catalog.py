@@ -282,6 +282,10 @@ CONTESTS = [
         Workload("isolated-room", "isolated", {"points": ROOM}, {"radius": 0.05, "min_neighbors": 5}),
         _cpu(None, Peer("Open3D", "open3d", surfaces.isolated_open3d)) | _cuda(None),
     ),
+    Contest(
+        Workload("surface-torus", "surface", {"mesh": Input("torus", 50_000, form="mesh.ply")}, {"samples": 8192}),
+        _cpu(10, Peer("Open3D Poisson disk", "open3d", surfaces.surface_open3d)),
+    ),
     *BATCHES,
     _emd(1, 2048, None, None),
     _emd(32, 2048, None, 255),

@@ -13,10 +13,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from workloads import MAKERS, Array, ply_header, save
+from workloads import MAKERS, Array, ply_header, save, torus_faces
 
 Change = Literal["", "first", "farthest", "noisy", "dropouts", "sorted", "tiled", "guess", "truth"]
-Form = Literal["f32", "npy", "ply", "ascii.ply", "compressed.pcd", "bin-folder", "ply-folder"]
+Form = Literal["f32", "npy", "ply", "ascii.ply", "compressed.pcd", "mesh.ply", "stack.npy", "bin-folder", "ply-folder"]
 # The largest cloud of a ragged batch is this many times the smallest.
 RAGGED_SPREAD = 16
 MOST_TASKS_PER_INPUT = 64
@@ -206,12 +206,19 @@ def _write_clouds(made: Input, clouds: range, folder: Path, path: Path) -> None:
 
 
 def _write_file(made: Input, folder: Path, path: Path) -> None:
-    (rows,) = _clouds(made, range(made.clouds), folder)
+    rows = np.concatenate(list(_clouds(made, range(made.clouds), folder)))
     match made.form:
         case "ascii.ply":
             np.savetxt(path, rows, "%.6f", header=ply_header(len(rows), "ascii").decode().strip(), comments="")
         case "compressed.pcd":
             path.write_bytes(_compressed_pcd(rows))
+        case "mesh.ply":
+            corners = torus_faces(len(rows))
+            faces = np.empty(len(corners), "u1,(3,)<i4")
+            faces["f0"], faces["f1"] = 3, corners
+            path.write_bytes(ply_header(len(rows), faces=len(faces)) + rows.tobytes() + faces.tobytes())
+        case "stack.npy":
+            save(str(path), rows.reshape(made.clouds, -1, made.columns))
         case _:
             save(str(path), rows)
 

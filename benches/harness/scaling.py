@@ -18,6 +18,7 @@ from .ours import Pcproc
 # Each about 1.4 times the last, so that every hand-over from one path to another lies close to one.
 SIZES = [round(1024 * 2 ** (step / 2)) for step in range(23)]
 NOISE = 1.15
+HOST_ONLY = ("info", "convert", "transform", "merge", "split", "stack", "unstack")
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Scaling:
     def auto(self) -> Iterator[Row]:
         """Whole commands under `--device auto`: within 20% or 30 ms of the better device."""
         sizes = [size for size in (2048, 120_000, 1_000_000, 3_000_000, 10_000_000) if size <= self.largest]
-        jobs = [job for size in sizes for job in _commands(size) if job.operator not in ("info", "convert")]
+        jobs = [job for size in sizes for job in _commands(size) if job.operator not in HOST_ONLY]
         for job in self._prepared(jobs):
             times = {device: self._measure(job, device).timing.median for device in [*self.devices, "auto"]}
             best = min(times[device] for device in self.devices)
@@ -234,6 +235,9 @@ def _commands(size: int) -> list[Workload]:
         "part": replace(cloud, change="first", by=size // 10),
         "boxes": Input("boxes", size // 10, form="npy"),
         "few": Input("boxes", 200, form="npy"),
+        "mesh": Input("torus", size // 2, form="mesh.ply"),
+        "folder": Input("shape", 2048, clouds=size // 2048, form="ply-folder"),
+        "stack": Input("shape", 2048, clouds=size // 2048, form="stack.npy"),
     }
     commands = [
         "info {cloud}",
@@ -248,9 +252,20 @@ def _commands(size: int) -> list[Workload]:
         "crop {cloud} --boxes {few} -o {output}/o.ply",
         "render {cloud} -o {output}/o.png",
         "project {cloud} --size 1280x384 --intrinsics 40,40,0,0 --visibility -o {output}/o.png",
+        "transform {cloud} --rotate 10,20,30 --normalize sphere -o {output}/o.ply",
+        "filter {cloud} --where z<2.5 --isolated 0.1,3 --outliers 20,2 -o {output}/o.ply",
+        "normals {cloud} -o {output}/o.ply",
+        "split {cloud} --block 1 --stride 0.5 -o {output}",
+        "merge {folder} --source -o {output}/o.ply",
+        "stack {folder} -o {output}/o.npz",
+        "unstack {stack} -o {output}",
     ]
+    named = {command.split()[0]: command for command in commands} | {
+        "surface": f"sample {{mesh}} --surface -n {size // 40} -o {{output}}/o.ply",
+        "objects": "crop {cloud} --boxes {few} --split --local -o {output}/o.ply",
+    }
     jobs = []
-    for command in commands:
-        name, used = command.split()[0], {role: made for role, made in inputs.items() if f"{{{role}}}" in command}
-        jobs.append(Workload(f"{name}-{size}", name, used, command=command))
+    for name, command in named.items():
+        used = {role: made for role, made in inputs.items() if f"{{{role}}}" in command}
+        jobs.append(Workload(f"{name}-{size}", command.split()[0], used, command=command))
     return jobs

@@ -6,6 +6,7 @@
 mod boxes;
 mod case;
 mod features;
+mod meshes;
 mod pictures;
 mod points;
 mod reading;
@@ -33,6 +34,7 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("normals", points::normals),
     ("outliers", points::outliers),
     ("isolated", points::isolated),
+    ("surface", meshes::surface),
     ("emd", points::emd),
     ("cut-off-auction", points::cut_off_auction),
     ("voxel", voxels::voxel),

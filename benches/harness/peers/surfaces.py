@@ -1,4 +1,4 @@
-"""Peers for normals and the outlier filters. Each call builds its own k-d tree."""
+"""Peers for normals, the outlier filters and surface sampling. Each call builds its own k-d tree."""
 
 import os
 from typing import Any
@@ -43,3 +43,10 @@ def outliers_open3d(case: Case) -> Call:
 def isolated_open3d(case: Case) -> Call:
     cloud = _open3d_cloud(case)
     return Call(lambda: cloud.remove_radius_outlier(case.option("min_neighbors"), case.option("radius"))[1])
+
+
+def surface_open3d(case: Case) -> Call:
+    import open3d
+
+    mesh = open3d.io.read_triangle_mesh(str(case.path("mesh")))
+    return Call(lambda: mesh.sample_points_poisson_disk(case.option("samples")), lambda cloud: np.array(cloud.points))
