@@ -182,7 +182,8 @@ fn every_command_has_examples_that_parse() {
         let examples: Vec<_> = help.lines().filter_map(|line| line.strip_prefix("  pcproc ")).collect();
         assert!(examples.iter().any(|example| example.starts_with(command)), "{command} has no example");
         for example in examples.into_iter().filter(|example| !example.starts_with("demo")) {
-            let run = scratch.run(example.split(['#', '>', '|']).next().unwrap());
+            let words = example.split(' ').take_while(|word| !["#", ">", "|"].contains(word));
+            let run = scratch.run(&words.collect::<Vec<_>>().join(" ").replace('\'', ""));
             // Its files are missing, and so may its GPU be.
             assert!(matches!(run.status, Some(0 | 1 | 3)), "{example}: {run:?}");
         }

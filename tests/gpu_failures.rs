@@ -67,6 +67,7 @@ fn every_command_survives_the_failure_of_each_launch_and_download() {
     node.scratch.write("boxes.csv", "0.5,0.5,0.5,0.6,0.4,1,0.3,0.9\n0.6,0.5,0.5,0.6,0.4,1,0.2,0.8\n");
     for command in [
         "voxel in.ply --size 0.3 --indices -o out/a.ply",
+        "normals in.ply -k 8 --toward outward -o out/a.ply",
         "group in.ply -n 8 -k 4 -o out/a.npz",
         "interpolate other.ply --onto in.ply -o out/a.ply",
         "compare other.ply in.ply -o out/a.ply",

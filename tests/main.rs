@@ -45,6 +45,7 @@ mod meshes;
 mod messages;
 mod neighbor_commands;
 mod normals;
+mod normals_command;
 mod outliers;
 mod picture_commands;
 mod pose_files;

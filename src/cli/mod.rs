@@ -17,6 +17,7 @@ mod interpolate;
 mod iou;
 mod merge;
 mod nms;
+mod normals;
 mod placement;
 mod process;
 mod project;
@@ -63,6 +64,7 @@ enum Command {
     Split(split::Split),
     Sample(sample::Sample),
     Voxel(voxel::Voxel),
+    Normals(normals::Normals),
     Group(group::Group),
     Interpolate(interpolate::Interpolate),
     Stack(stack::Stack),
@@ -121,6 +123,7 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
         Command::Split(command) => frame::run(command, globals, recipe),
         Command::Sample(command) => frame::run(command, globals, recipe),
         Command::Voxel(command) => frame::run(command, globals, recipe),
+        Command::Normals(command) => frame::run(command, globals, recipe),
         Command::Group(command) => frame::run(command, globals, recipe),
         Command::Interpolate(command) => frame::run(command, globals, recipe),
         Command::Compare(command) => frame::run(command, globals, recipe),

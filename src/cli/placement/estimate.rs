@@ -75,6 +75,13 @@ pub fn voxel(points: usize) -> Cost {
     Cost { cpu_ms: points as f64 * 6e-5, gpu_ms: 0.15 + points as f64 * 2e-7 } + Cost::copying(24 * points)
 }
 
+/// Estimating one cloud's normals.
+pub fn normals(points: usize, k: usize) -> Cost {
+    let (n, k) = (points as f64, k as f64);
+    Cost { cpu_ms: n * (1.5e-4 + k * 3.5e-6), gpu_ms: 0.2 + n * k * if k <= 32.0 { 7e-8 } else { 1.5e-7 } }
+        + Cost::copying(28 * points)
+}
+
 /// The cost of `iou_matrix`. Moving the result through memory takes most of the time on either device.
 pub fn iou_matrix(a: usize, b: usize) -> Cost {
     let (boxes, cells) = ((a + b) as f64, a as f64 * b as f64);

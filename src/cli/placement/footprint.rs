@@ -18,6 +18,8 @@ pub const INDEXED: u64 = 38;
 pub const QUERIES: u64 = 24;
 /// Queries with their three nearest neighbors and the fields that they get.
 pub const INTERPOLATED: u64 = 88;
+/// Positions, their spatial index, and a normal and a curvature.
+pub const NORMALS: u64 = 60;
 /// Sorted cells.
 pub const VOXELS: u64 = 30;
 /// Each point's box, and the rows that are kept.

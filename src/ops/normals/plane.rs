@@ -67,16 +67,16 @@ impl<S: Simd> Moments<S> {
     #[simd]
     pub fn fit(&self, simd: S, [x, y, z]: [f32x16<S>; 3], facing: Option<Facing>) -> [f32x16<S>; 4] {
         let counts = self.counts.to_float::<f32x16<S>>().widen();
-        let (mut low, mut high) = (Eigen::of(simd, counts.0, &self.sums[0]), Eigen::of(simd, counts.1, &self.sums[1]));
+        let mut halves = [Eigen::of(simd, counts.0, &self.sums[0]), Eigen::of(simd, counts.1, &self.sums[1])];
         for _ in 0..SWEEPS {
-            // Each rotation waits for the one before, so the halves take turns.
-            low.rotate::<0>();
-            high.rotate::<0>();
-            low.rotate::<1>();
-            high.rotate::<1>();
-            low.rotate::<2>();
-            high.rotate::<2>();
+            for axis in 0..3 {
+                // Each rotation waits for the one before, so the halves take turns.
+                for half in &mut halves {
+                    half.rotate(axis);
+                }
+            }
         }
+        let [low, high] = &halves;
         let (x, y, z) = (x.widen(), y.widen(), z.widen());
         let (low, high) = (low.plane(simd, [x.0, y.0, z.0], facing), high.plane(simd, [x.1, y.1, z.1], facing));
         let mut plane = [f32x16::splat(simd, f32::NAN); 4];
@@ -110,18 +110,18 @@ impl<S: Simd> Eigen<S> {
         Self { diagonal, off, trace: (diagonal[0] + diagonal[1]) + diagonal[2], vectors }
     }
 
-    /// Turns about axis `R` by the smaller angle that makes `off[R]` zero.
+    /// Turns about axis `r` by the smaller angle that makes `off[r]` zero.
     #[inline(always)]
-    fn rotate<const R: usize>(&mut self) {
-        let (p, q) = ((R + 1) % 3, (R + 2) % 3);
-        let (gap, twice) = (self.diagonal[q] - self.diagonal[p], self.off[R] + self.off[R]);
+    fn rotate(&mut self, r: usize) {
+        let (p, q) = ((r + 1) % 3, (r + 2) % 3);
+        let (gap, twice) = (self.diagonal[q] - self.diagonal[p], self.off[r] + self.off[r]);
         let spread = ((gap * gap + twice * twice).sqrt() + TINY).copysign(gap);
         let adjacent = gap + spread;
         let inverse = 1.0 / (adjacent * adjacent + twice * twice).sqrt();
         let (cos, sin) = (adjacent * inverse, twice * inverse);
         let trace = self.diagonal[p] + self.diagonal[q];
         (self.diagonal[p], self.diagonal[q]) = ((trace - spread) * 0.5, (trace + spread) * 0.5);
-        self.off[R] = f64x8::splat(gap.simd, 0.0);
+        self.off[r] = f64x8::splat(gap.simd, 0.0);
         (self.off[q], self.off[p]) = turn(self.off[q], self.off[p], cos, sin);
         for axis in 0..3 {
             (self.vectors[p][axis], self.vectors[q][axis]) =

@@ -61,8 +61,8 @@ impl<S: Simd> Smallest<S> {
         limit: u32,
     ) -> &[u32x16<S>] {
         let worst = u32x16::splat(simd, limit);
-        self.blocks.clear();
-        self.blocks.resize(k.div_ceil(BLOCK), [worst; BLOCK]);
+        self.blocks.resize_with(k.div_ceil(BLOCK), || [worst; BLOCK]);
+        self.blocks.as_flattened_mut().fill(worst);
         self.taken.clear();
         let reach = ranking.reach(worst).reduce_max();
         let mut search = Selection { smallest: self, ranking, k, worst, reach, waiting: 0 };

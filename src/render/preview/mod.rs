@@ -5,11 +5,13 @@
 mod boxes;
 mod clouds;
 mod depth;
+mod normals;
 mod prepare;
 
 pub use boxes::{crop, iou, nms};
 pub use clouds::{beside, distances, groups, interpolated, moved, on_sheet, plain, sheet};
 pub use depth::depth;
+pub use normals::normals;
 pub use prepare::{blocks, filtered, merged};
 
 use super::options::{RenderOptions, Up, View};
