@@ -1,24 +1,98 @@
-//! The README's commands work, and the manual's links lead somewhere.
+//! The commands of the README and the recipes work, and the manual's links lead somewhere.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::support::command::Scratch;
+use crate::support::files::numbers;
+
+/// The arguments of each call of pcproc in the page's shell blocks.
+fn commands(page: &str) -> impl Iterator<Item = &str> + Clone {
+    let blocks = page.split("```").skip(1).step_by(2).filter(|block| block.starts_with("sh"));
+    blocks.flat_map(str::lines).filter_map(|line| {
+        let line = line.split('#').next()?.trim();
+        line.strip_prefix("pcproc ").or(line.strip_prefix("cargo run --release -- "))
+    })
+}
 
 #[test]
 fn the_readme_commands_run() {
     let scratch = Scratch::with_assets("assets");
     let readme = fs::read_to_string("README.md").unwrap();
-    let blocks = readme.split("```").skip(1).step_by(2).filter(|block| block.starts_with("sh"));
-    let commands = blocks.flat_map(str::lines).filter_map(|line| {
-        let line = line.split('#').next()?.trim();
-        line.strip_prefix("pcproc ").or(line.strip_prefix("cargo run --release -- "))
-    });
-    assert!(commands.clone().count() >= 8);
-    for arguments in commands {
+    assert!(commands(&readme).count() >= 8);
+    for arguments in commands(&readme) {
         scratch.run(arguments).succeeds();
     }
     assert_eq!(scratch.cloud("room.sampled.ply").len(), 4096);
+}
+
+#[test]
+fn the_recipes_run() {
+    let (scratch, page) = (Scratch::new(), fs::read_to_string("docs/recipes.md").unwrap());
+    for recipe in page.split("\n## ") {
+        assert!((1..=3).contains(&commands(recipe).count()), "{recipe}");
+        for arguments in commands(recipe) {
+            let run = scratch.run(arguments).succeeds();
+            // The page explains the warnings about padding and about rounding to the grid of a LAZ.
+            let is_explained = arguments.contains("--pad") || arguments.contains(".laz");
+            assert!(is_explained || !run.stderr.contains("warning"), "{arguments}: {}", run.stderr);
+        }
+    }
+    check_shapes(&scratch);
+    check_predictions(&scratch);
+    check_blocks(&scratch);
+    check_objects(&scratch);
+    check_map(&scratch);
+}
+
+fn check_shapes(scratch: &Scratch) {
+    let (shape, rows) = scratch.member::<f32>("shapes.npz", "points");
+    assert_eq!(shape, [12, 1024, 6]);
+    assert_eq!(scratch.member::<i64>("shapes.npz", "labels").1, [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3]);
+    let is_unit = |squared: f32| (squared - 1.0).abs() < 1e-5;
+    let squared = |vector: &[f32]| vector.iter().map(|number| number * number).sum();
+    assert!(rows.chunks(6).all(|row| is_unit(squared(&row[3..]))));
+    for cloud in rows.chunks(6 * 1024) {
+        assert!(is_unit(cloud.chunks(6).map(|row| squared(&row[..3])).fold(0.0, f32::max)));
+    }
+}
+
+fn check_predictions(scratch: &Scratch) {
+    let [found, truth] = ["full", "drive/labels"].map(|folder| scratch.read(format!("{folder}/000002.label")));
+    let right = found.chunks(4).zip(truth.chunks(4)).filter(|(a, b)| a == b).count();
+    assert_eq!(found.len(), truth.len());
+    assert!((85..100).contains(&(400 * right / truth.len())), "{right} are right");
+}
+
+fn check_blocks(scratch: &Scratch) {
+    let (shape, rows) = scratch.member::<f32>("rooms.npz", "points");
+    assert_eq!(shape[1..], [4096, 7]);
+    let labels = std::collections::BTreeSet::from_iter(rows.chunks(7).map(|row| row[6] as u8));
+    assert_eq!(Vec::from_iter(labels), Vec::from_iter(0..9));
+}
+
+fn check_objects(scratch: &Scratch) {
+    let table = scratch.text("objects/000002.boxes.csv");
+    assert_eq!(table.lines().count(), 6);
+    for cells in table.lines().skip(1).map(|line| line.split(',').collect::<Vec<_>>()) {
+        let object = scratch.cloud(&format!("objects/{}", cells[0]));
+        assert!(object.len() > 50 && object.len().to_string() == cells[10], "{cells:?}");
+        for (axis, side) in ["x", "y", "z"].into_iter().zip(&cells[5..]) {
+            let half = side.parse::<f64>().unwrap() / 2.0;
+            assert!(numbers(&object, axis).iter().all(|value| value.abs() <= half + 1e-5));
+        }
+    }
+}
+
+fn check_map(scratch: &Scratch) {
+    let [merged, map] = ["merged.ply", "map.laz"].map(|name| scratch.cloud(name));
+    assert!(map.len() < merged.len() / 2 && map.len() > merged.len() / 20);
+    let in_midair = |name| scratch.run(&format!("filter {name} --range -2,-2,-1,3,2,0 --json")).json()["kept"].as_u64();
+    assert!(in_midair("merged.ply") > Some(20) && in_midair("map.laz") < Some(4));
+    // Every sweep sees this wall, which is flat only if the poses are right.
+    scratch.run("filter map.laz --range -4,11,0,6,14,9 -o wall.ply").succeeds();
+    let wall = numbers(&scratch.cloud("wall.ply"), "y");
+    assert!(wall.len() > 100 && wall.iter().all(|y| (y - 12.0).abs() < 0.1), "{wall:?}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::frame::{Exit, Globals, console};
-use crate::demo::FILES;
+use crate::demo::{DATASETS, FILES};
 use crate::error::Result;
 
 const TO_TRY: &str = "\
@@ -20,22 +20,29 @@ const TO_TRY: &str = "\
 /// Write a few small scenes, and print commands to try on them
 #[derive(Args)]
 #[command(after_help = "\
-Example:
-  pcproc demo scenes/")]
+Examples:
+  pcproc demo scenes/
+  pcproc demo scenes/ --datasets")]
 pub struct Demo {
     /// Where to write them. It is made if it is missing
     folder: PathBuf,
+
+    /// Also write tiny datasets in the layouts of ModelNet and KITTI, for the recipes of the manual
+    #[arg(long)]
+    datasets: bool,
 }
 
 impl Demo {
     pub fn run(&self, globals: &Globals) -> Result<Exit> {
-        let outputs = crate::demo::write(&self.folder)?;
+        let outputs = crate::demo::write(&self.folder, self.datasets)?;
         if globals.json {
             let outputs: Vec<_> = outputs.iter().map(|path| path.to_string_lossy()).collect();
             let commands: Vec<_> = TO_TRY.lines().map(str::trim).collect();
             console::print(&json!({ "status": "ok", "outputs": outputs, "commands": commands }).to_string())?;
         } else if !globals.quiet {
-            let files = console::table(FILES.iter().map(|file| (file.name, file.about.to_owned())));
+            let datasets = DATASETS.into_iter().filter(|_| self.datasets);
+            let files = FILES.iter().map(|file| (file.name, file.about)).chain(datasets);
+            let files = console::table(files.map(|(name, about)| (name, about.to_owned())));
             let folder = for_shell(&self.folder);
             console::print(&format!("Wrote to {folder}:{files}\n\nTry:\n  cd {folder}\n  {TO_TRY}"))?;
         }

@@ -1,8 +1,10 @@
-//! The demo scenes, of which `assets/` is a copy.
+//! The demo scenes, of which `assets/` is a copy, and datasets made from them.
 //!
 //! They use seeded noise, IEEE arithmetic and `libm` only, so every machine makes the same bytes.
 
 mod airplane;
+mod datasets;
+mod kitti;
 mod room;
 mod solid;
 mod street;
@@ -10,6 +12,7 @@ mod street;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use datasets::DATASETS;
 use solid::Vector;
 
 use crate::cloud::Cloud;
@@ -21,10 +24,10 @@ use crate::random::Random;
 pub struct DemoFile {
     pub name: &'static str,
     pub about: &'static str,
-    contents: Contents,
+    source: Source,
 }
 
-enum Contents {
+enum Source {
     Cloud(fn() -> Result<Cloud>),
     Text(fn() -> String),
 }
@@ -41,34 +44,48 @@ pub const FILES: [DemoFile; 7] = [
 
 impl DemoFile {
     const fn cloud(name: &'static str, about: &'static str, make: fn() -> Result<Cloud>) -> Self {
-        Self { name, about, contents: Contents::Cloud(make) }
+        Self { name, about, source: Source::Cloud(make) }
     }
 
     const fn text(name: &'static str, about: &'static str, make: fn() -> String) -> Self {
-        Self { name, about, contents: Contents::Text(make) }
+        Self { name, about, source: Source::Text(make) }
     }
 
-    fn bytes(&self) -> Result<Vec<u8>> {
-        match self.contents {
-            Contents::Cloud(make) => {
-                let scratch = tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
-                let path = scratch.path().join(self.name);
-                write_cloud(&path, &make()?, &WriteOptions::default())?;
-                fs::read(&path).map_err(|error| Error::reading(&path, error))
-            }
-            Contents::Text(make) => Ok(make().into()),
+    fn made(&self) -> Result<(String, Vec<u8>)> {
+        match self.source {
+            Source::Cloud(make) => cloud_file(self.name.into(), &make()?),
+            Source::Text(make) => Ok((self.name.into(), make().into())),
         }
     }
 }
 
+/// Files by their paths within the demo's folder.
+type Contents = Vec<(String, Vec<u8>)>;
+
 /// Writes every file to `folder`, and returns their paths. It writes none if that would replace anything else.
-pub fn write(folder: &Path) -> Result<Vec<PathBuf>> {
-    let files = FILES.iter().map(|file| Ok((folder.join(file.name), file.bytes()?))).collect::<Result<Vec<_>>>()?;
+pub fn write(folder: &Path, with_datasets: bool) -> Result<Vec<PathBuf>> {
+    let mut files = FILES.iter().map(DemoFile::made).collect::<Result<Contents>>()?;
+    if with_datasets {
+        files.extend(datasets::files()?);
+    }
+    let files: Vec<_> = files.into_iter().map(|(name, bytes)| (folder.join(name), bytes)).collect();
     let is_foreign = |path: &Path, bytes: &[u8]| path.exists() && !fs::read(path).is_ok_and(|old| old == bytes);
     if let Some((path, _)) = files.iter().find(|(path, bytes)| is_foreign(path, bytes)) {
         return Err(Error::input("exists, and is not the demo's", "choose another folder, or remove it").in_file(path));
     }
     files.into_iter().map(|(path, bytes)| atomic::write_bytes(&path, &bytes).map(|()| path)).collect()
+}
+
+fn cloud_file(name: String, cloud: &Cloud) -> Result<(String, Vec<u8>)> {
+    written(name, |path| write_cloud(path, cloud, &WriteOptions::default()))
+}
+
+/// `name`, and the bytes that `write` gives a file of that name.
+fn written<T>(name: String, write: impl FnOnce(&Path) -> Result<T>) -> Result<(String, Vec<u8>)> {
+    let scratch = tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
+    let path = scratch.path().join(&name);
+    write(&path)?;
+    Ok((name, fs::read(&path).map_err(|error| Error::reading(&path, error))?))
 }
 
 fn cloud_of(points: &[Vector]) -> Result<Cloud> {

@@ -53,6 +53,11 @@ pub fn room() -> Result<Cloud> {
     Ok(cloud)
 }
 
+/// Pieces of furniture by themselves, under the names of their classes.
+pub fn shapes() -> [(&'static str, Vec<Solid<impl Copy>>); 4] {
+    [("chair", chair()), ("lamp", lamp()), ("sofa", sofa()), ("table", table([1.1, 0.55, 0.4]))]
+}
+
 fn is_cut_away(point: Vector) -> bool {
     point.x == SIZE[0] || point.y == 0.0 || point.z == SIZE[2]
 }

@@ -1,6 +1,6 @@
-//! The solids that scenes are built from, and two ways to turn them into points.
+//! The solids that scenes are built from, and ways to turn them into points and meshes.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::{PI, SQRT_2, TAU};
 
 use nalgebra::{Matrix3, Vector3};
 
@@ -24,12 +24,16 @@ pub struct Solid<T> {
     center: Vector,
     half: Vector,
     rotation: Matrix3<f64>,
+    /// A sphere around it, with a margin, which spares most tests their arithmetic.
+    sphere: ([f64; 3], f64),
     pub tag: T,
 }
 
 impl<T: Copy> Solid<T> {
     pub fn new(form: Form, center: [f64; 3], size: [f64; 3], tag: T) -> Self {
-        Self { form, center: center.into(), half: Vector::from(size) / 2.0, rotation: Matrix3::identity(), tag }
+        let half = Vector::from(size) / 2.0;
+        let sphere = (center, half.norm() + 0.01);
+        Self { form, center: center.into(), half, rotation: Matrix3::identity(), sphere, tag }
     }
 
     /// Turned about an axis through its own center.
@@ -39,11 +43,16 @@ impl<T: Copy> Solid<T> {
 
     /// Turned about the z axis of the scene, and then moved: for placing the parts of one thing together.
     pub fn placed(self, at: [f64; 3], heading: f64) -> Self {
-        Self { center: rotation(2, heading) * self.center + Vector::from(at), ..self.turned(2, heading) }
+        let center = rotation(2, heading) * self.center + Vector::from(at);
+        Self { center, sphere: (center.into(), self.sphere.1), ..self.turned(2, heading) }
     }
 
     /// Whether `point` is inside, or within a few millimeters.
     pub fn buries(&self, point: Vector) -> bool {
+        let ([x, y, z], radius) = self.sphere;
+        if (point.x - x).abs().max((point.y - y).abs()).max((point.z - z).abs()) > radius {
+            return false;
+        }
         let unit = self.rotation.tr_mul(&(point - self.center)).component_div(&self.half.add_scalar(0.002));
         match self.form {
             Form::Block => unit.amax() < 1.0,
@@ -87,8 +96,39 @@ impl<T: Copy> Solid<T> {
         points
     }
 
-    /// How far a ray from zero goes along `direction` before it enters.
+    /// Appends its polygons, whose corners run counterclockwise as seen from outside.
+    pub fn add_to_mesh(&self, vertices: &mut Vec<Vector>, faces: &mut Vec<Vec<usize>>) {
+        // Every form is a stack of regular polygons, each given by its radius and its height.
+        let parallel = |step: u8| libm::sincos(PI * (1.0 - f64::from(step) / 12.0));
+        let (sides, rings) = match self.form {
+            Form::Block => (4, vec![(SQRT_2, -1.0), (SQRT_2, 1.0)]),
+            Form::Post => (16, vec![(1.0, -1.0), (1.0, 1.0)]),
+            Form::Ball => (16, (1..12).map(parallel).collect()),
+        };
+        let first = vertices.len();
+        let corner = |ring: usize, side: usize| first + ring * sides + side % sides;
+        for (ring, &(radius, z)) in rings.iter().enumerate() {
+            for side in 0..sides {
+                let (sin, cos) = libm::sincos(TAU * (side as f64 + 0.5) / sides as f64);
+                let place = Vector::new(radius * cos, radius * sin, z);
+                vertices.push(self.rotation * place.component_mul(&self.half) + self.center);
+                if let Some(below) = ring.checked_sub(1) {
+                    let corners = [(below, side), (below, side + 1), (ring, side + 1), (ring, side)];
+                    faces.push(corners.map(|(ring, side)| corner(ring, side)).into());
+                }
+            }
+        }
+        faces.push((0..sides).rev().map(|side| corner(0, side)).collect());
+        faces.push((0..sides).map(|side| corner(rings.len() - 1, side)).collect());
+    }
+
+    /// How far a ray from zero goes along `direction`, a unit vector, before it enters.
     pub fn hit(&self, direction: Vector) -> Option<f64> {
+        let ([x, y, z], radius) = self.sphere;
+        let along = (x * direction.x + y * direction.y + z * direction.z).max(0.0);
+        if x * x + y * y + z * z - along * along > radius * radius {
+            return None;
+        }
         let [from, step] =
             [-self.center, direction].map(|world| self.rotation.tr_mul(&world).component_div(&self.half));
         let within_slab = |axis: usize| {

@@ -1,4 +1,4 @@
-//! One sweep of a 64-beam lidar in a street, with its true boxes and what a detector might propose.
+//! Sweeps of a 64-beam lidar in a street, with its true boxes and what a detector might propose.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::fmt::Write;
@@ -29,8 +29,26 @@ const REACH: f64 = 60.0;
 /// Its tag is how much light it reflects.
 type Part = Solid<f64>;
 
+/// A lidar's x and y in the street, and its heading.
+pub type Place = ([f64; 2], f64);
+const START: Place = ([0.0; 2], 0.0);
+
+/// SemanticKITTI's numbers.
+#[derive(Clone, Copy)]
+enum Class {
+    Outlier = 1,
+    Car = 10,
+    Truck = 18,
+    Person = 30,
+    Road = 40,
+    Sidewalk = 48,
+    Building = 50,
+    Vegetation = 70,
+    Trunk = 71,
+}
+
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+pub enum Kind {
     Car,
     Truck,
     Pedestrian,
@@ -51,6 +69,14 @@ const TRAFFIC: [(Kind, f64, f64, f64); 10] = [
 ];
 
 impl Kind {
+    fn class(self) -> Class {
+        match self {
+            Self::Car => Class::Car,
+            Self::Truck => Class::Truck,
+            Self::Pedestrian => Class::Person,
+        }
+    }
+
     fn size(self) -> [f64; 3] {
         match self {
             Self::Car => [4.3, 1.85, 1.55],
@@ -88,75 +114,96 @@ impl Kind {
 
 /// The points in firing order, with `intensity`.
 pub fn sweep() -> Result<Cloud> {
-    let parts = scenery();
+    Ok(scan(START, 0.0, &mut Noise::seeded(3))?.0)
+}
+
+/// A sweep from `place`, in the lidar's frame, and each point's class. A share of the beams, `dust`, end in midair.
+pub fn scan(place: Place, dust: f64, noise: &mut Noise) -> Result<(Cloud, Vec<u16>)> {
+    let ([x, y], heading) = place;
+    let in_view = |part: Part| part.placed([-x, -y, GROUND], 0.0).placed([0.0; 3], -heading);
+    let parts: Vec<_> = scenery().into_iter().map(|(class, part)| (class, in_view(part))).collect();
     let cast = |ray: u32| {
         // Beams are closest near the horizon, as in real sensors.
         let beam = f64::from(ray / STEPS) / f64::from(BEAMS - 1);
         let (rise, level) = libm::sincos((5.0 - 18.0 * beam - 10.0 * beam * beam).to_radians());
         let (sin, cos) = libm::sincos(TAU * f64::from(ray % STEPS) / f64::from(STEPS) - PI);
         let direction = Vector::new(level * cos, level * sin, rise);
-        let hits = parts.iter().filter_map(|part| Some((part.hit(direction)?, part.tag)));
+        let hits = parts.iter().filter_map(|&(class, part)| Some((part.hit(direction)?, part.tag, class)));
         hits.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|hit| hit.0 < REACH).map(|hit| (direction, hit))
     };
     let returns: Vec<_> = (0..BEAMS * STEPS).into_par_iter().filter_map(cast).collect();
-    let mut noise = Noise::seeded(3);
-    let measure = |(direction, (range, reflectance)): (Vector, (f64, f64))| {
-        (direction * (range + 0.012 * noise.bell()), (reflectance * (1.0 + 0.08 * noise.bell())) as f32)
+    let measure = |(direction, (mut range, reflectance, mut class)): (Vector, (f64, f64, Class))| {
+        if dust > 0.0 && noise.unit() < dust {
+            (range, class) = (range * (0.3 + 0.4 * noise.unit()), Class::Outlier);
+        }
+        let point = direction * (range + 0.012 * noise.bell());
+        (point, (reflectance * (1.0 + 0.08 * noise.bell())) as f32, class as u16)
     };
-    let (points, intensity): (Vec<_>, Vec<_>) = returns.into_iter().map(measure).unzip();
+    let (points, intensity, classes): (Vec<_>, Vec<_>, Vec<_>) = returns.into_iter().map(measure).collect();
     let mut cloud = cloud_of(&points)?;
     cloud.set_field(Field::new("intensity", intensity))?;
-    Ok(cloud)
+    Ok((cloud, classes))
 }
 
 /// The true boxes, as CSV.
 pub fn boxes() -> String {
     let mut text = String::from("x,y,z,dx,dy,dz,heading,label\n");
-    for user in TRAFFIC {
-        let _ = writeln!(text, "{},{:?}", cells(true_box(user)), user.0);
+    for (kind, shape) in traffic(START) {
+        let _ = writeln!(text, "{},{kind:?}", cells(shape));
     }
     text
 }
 
-/// A dozen guesses at each true box, the worse with lower scores, as CSV.
+/// A dozen guesses at each true box, as CSV.
 pub fn proposals() -> String {
     let (mut text, mut noise) = (String::from("x,y,z,dx,dy,dz,heading,score,label\n"), Noise::seeded(4));
-    for user in TRAFFIC.into_iter().cycle().take(12 * TRAFFIC.len()) {
-        let ([length, width, height], error) = (user.0.size(), 0.25 + 0.75 * noise.unit());
-        let spreads = [0.07 * width, 0.07 * width, 0.03 * height, 0.05 * length, 0.04 * width, 0.03 * height, 0.08];
-        let mut guess = true_box(user);
-        guess.iter_mut().zip(spreads).for_each(|(number, spread)| *number += error * spread * noise.bell());
-        let _ = writeln!(text, "{},{:.3},{:?}", cells(guess), 1.15 - 0.8 * error - 0.1 * noise.unit(), user.0);
+    for (kind, shape) in (0..12).flat_map(|_| traffic(START)) {
+        let (guess, score) = guess(shape, &mut noise);
+        let _ = writeln!(text, "{},{score:.3},{kind:?}", cells(guess));
     }
     text
 }
 
-fn true_box((kind, x, y, heading): (Kind, f64, f64, f64)) -> [f64; 7] {
-    let [length, width, height] = kind.size();
-    // Clear of the road, so that a crop holds none of it.
-    [x, y, GROUND + 0.03 + height / 2.0, length, width, height, heading]
+/// A detection of a box, and its score, which is lower for a worse one.
+pub fn guess(mut shape @ [_, _, _, length, width, height, _]: [f64; 7], noise: &mut Noise) -> ([f64; 7], f64) {
+    let error = 0.25 + 0.75 * noise.unit();
+    let spreads = [0.07 * width, 0.07 * width, 0.03 * height, 0.05 * length, 0.04 * width, 0.03 * height, 0.08];
+    shape.iter_mut().zip(spreads).for_each(|(number, spread)| *number += error * spread * noise.bell());
+    (shape, 1.15 - 0.8 * error - 0.1 * noise.unit())
+}
+
+/// The true boxes, in the frame of a lidar at this place.
+pub fn traffic(([own_x, own_y], own_heading): Place) -> impl Iterator<Item = (Kind, [f64; 7])> {
+    let (sin, cos) = libm::sincos(own_heading);
+    TRAFFIC.into_iter().map(move |(kind, x, y, heading)| {
+        let ([length, width, height], x, y) = (kind.size(), x - own_x, y - own_y);
+        // Clear of the road, so that a crop holds none of it.
+        let z = GROUND + 0.03 + height / 2.0;
+        (kind, [cos * x + sin * y, cos * y - sin * x, z, length, width, height, heading - own_heading])
+    })
 }
 
 fn cells(numbers: [f64; 7]) -> String {
     numbers.map(|number| format!("{number:.3}")).join(",")
 }
 
-fn scenery() -> Vec<Part> {
-    let mut parts = vec![Solid::new(Block, [0.0, 0.0, -0.5], [200.0, 200.0, 1.0], 0.15)];
+/// Everything, with the road at zero.
+fn scenery() -> Vec<(Class, Part)> {
+    let mut parts = vec![(Class::Road, Solid::new(Block, [0.0, 0.0, -0.5], [200.0, 200.0, 1.0], 0.15))];
     for (index, x) in (0..7).map(|index| (index, 15.0 * f64::from(index) - 44.0)) {
         let setback = f64::from(index * 2 % 3);
-        parts.push(Solid::new(Block, [x, 17.0 + setback, 4.0], [12.5, 10.0, 8.0], 0.45));
+        parts.push((Class::Building, Solid::new(Block, [x, 17.0 + setback, 4.0], [12.5, 10.0, 8.0], 0.45)));
         if !(3..5).contains(&index) {
-            parts.push(Solid::new(Block, [x + 3.0, -17.0 - setback, 3.0], [12.0, 10.0, 6.0], 0.35));
+            parts.push((Class::Building, Solid::new(Block, [x + 3.0, -17.0 - setback, 3.0], [12.0, 10.0, 6.0], 0.35)));
         }
         for [x, y] in [[x + 4.0, 9.5], [x - 4.0, -10.0]] {
-            parts.push(Solid::new(Post, [x, y, 1.0], [0.35, 0.35, 2.0], 0.25));
-            parts.push(Solid::new(Ball, [x, y, 2.7], [2.8, 2.8, 2.4], 0.55));
+            parts.push((Class::Trunk, Solid::new(Post, [x, y, 1.0], [0.35, 0.35, 2.0], 0.25)));
+            parts.push((Class::Vegetation, Solid::new(Ball, [x, y, 2.7], [2.8, 2.8, 2.4], 0.55)));
         }
     }
-    parts.push(Solid::new(Block, [0.0, 10.0, 0.0], [120.0, 5.0, 0.3], 0.3));
+    parts.push((Class::Sidewalk, Solid::new(Block, [0.0, 10.0, 0.0], [120.0, 5.0, 0.3], 0.3)));
     for (kind, x, y, heading) in TRAFFIC {
-        parts.extend(kind.parts().into_iter().map(|part| part.placed([x, y, 0.0], heading)));
+        parts.extend(kind.parts().into_iter().map(|part| (kind.class(), part.placed([x, y, 0.0], heading))));
     }
-    parts.into_iter().map(|part| part.placed([0.0, 0.0, GROUND], 0.0)).collect()
+    parts
 }
