@@ -80,7 +80,8 @@ impl FileCommand for Interpolate {
             task.warn(["has no field but x, y and z, so the target is written as it was".to_owned()]);
         }
         task.warn(blend_warning(&source, &self.labels).filter(|_| self.k > 1));
-        let replaced: Vec<_> = target.shared_with(&source).into_iter().map(Field::name).collect();
+        let shared = target.shared_with(&source).into_iter();
+        let replaced: Vec<_> = shared.filter(|field| self.fields.keeps(&target, field)).map(Field::name).collect();
         task.warn((!replaced.is_empty()).then(|| format!("replaces the target's own {}", replaced.join(", "))));
         Ok((source, target))
     }

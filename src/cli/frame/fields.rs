@@ -5,7 +5,7 @@ use clap::Args;
 use super::clouds::CloudFiles;
 use super::spec::Spec;
 use super::task::Task;
-use crate::cloud::Cloud;
+use crate::cloud::{Cloud, Field};
 use crate::error::{Error, Result};
 use crate::io::{self, LABEL_EXTENSIONS, PACKED_LABELS};
 
@@ -24,6 +24,12 @@ impl KeptFields {
     /// `cloud` without the fields that are not wanted.
     pub fn select(&self, cloud: Cloud) -> Result<Cloud> {
         if self.names.is_empty() { Ok(cloud) } else { cloud.keep_fields(&self.names) }
+    }
+
+    /// Whether `field`, which is one of `cloud`'s, is wanted.
+    pub fn keeps(&self, cloud: &Cloud, field: &Field) -> bool {
+        let is_it = |name: &String| cloud.field(name).is_some_and(|named| named.name() == field.name());
+        self.names.is_empty() || self.names.iter().any(is_it)
     }
 
     /// Writes the task's main output: one field by itself where the format allows that, and otherwise a cloud.
