@@ -134,6 +134,17 @@ fn crowds_of_queries_on_the_cpu() {
 }
 
 #[test]
+fn dense_queries_for_a_few_neighbors_on_the_cpu() {
+    for (name, scene) in SCENES {
+        for (n, k, radius) in [(2, 3, None), (1500, 1, None), (300, 2, Some(0.2)), (1500, 3, None)] {
+            let (points, options) = (scene(n, &mut Random(8)), options(k, radius, Order::Nearest, false));
+            let centers = [scene(700, &mut Random(9)), scenes::queries(&points, 101, &mut Random(2))].concat();
+            check(&points, &group(&Device::Cpu, &points, Centers::Given(&centers), &options).unwrap(), &options, name);
+        }
+    }
+}
+
+#[test]
 fn bad_options_are_errors() {
     let points = scenes::cube(10, &mut Random(7));
     let kind = |options| group(&Device::Cpu, &points, Centers::All, &options).unwrap_err().kind();

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::nearby::Nearby;
 use super::sets::{Closest, Collector, LOW_BITS, Offer, Registers, ResultSet, key};
 use super::slices::NeighborsOut;
-use super::{Neighbors, Order, Search};
+use super::{Neighbors, Order, Search, packets};
 use crate::cloud::NO_ROW;
 use crate::geom::{Point, is_finite};
 use crate::memory::zeroed;
@@ -62,16 +62,12 @@ pub fn search(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search) ->
 pub fn search_into(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search, out: NeighborsOut) {
     let (k, format) = (search.k, KeyFormat::of(search));
     let store = |query: usize, keys: &[u64]| {
+        if keys.last().is_some_and(|&key| key < format.limit) {
+            return out.store(query, k, k, keys.iter().map(|&key| format.decode(key)));
+        }
         let count = keys.partition_point(|&key| key < format.limit);
         let filler = if search.pad && count > 0 { format.decode(keys[0]) } else { (NO_ROW, f32::INFINITY) };
-        let found = (0..k).map(|place| if place < count { format.decode(keys[place]) } else { filler });
-        out.rows.store(query * k, out.start, found.clone().map(|(row, _)| row));
-        if let Some(distances) = out.distances {
-            for (distance, (_, squared)) in distances[query * k..].iter().zip(found) {
-                distance.store(if out.are_squared { squared } else { squared.sqrt() }.to_bits(), Relaxed);
-            }
-        }
-        out.counts.inspect(|counts| counts[query].store(count as u32, Relaxed));
+        out.store(query, k, count, (0..k).map(|place| if place < count { format.decode(keys[place]) } else { filler }));
     };
     let arrays = [out.rows.words(k), (out.distances.unwrap_or_default(), k), (out.counts.unwrap_or_default(), 1)];
     let arrays = arrays.map(|(array, width)| (&array[..array.len().min(points.len() * width)], width));
@@ -98,23 +94,30 @@ fn search_all(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search, si
         33..=64 => search_finite::<Registers<16>>,
         _ => search_finite::<Collector>,
     };
-    search_finite(targets, queries, search, sink);
+    search_finite(targets, queries, search, packets::are_faster(targets, queries, search), sink);
     if queries.len < points.len() {
         (0..points.len()).filter(|&row| !is_finite(points[row])).for_each(|row| (sink.store)(row, &[]));
     }
 }
 
-fn search_finite<R: ResultSet>(targets: &Bvh, queries: &Bvh, search: Search, sink: Sink) {
+fn search_finite<R: ResultSet>(targets: &Bvh, queries: &Bvh, search: Search, by_packets: bool, sink: Sink) {
     let leaves = queries.leaves.len();
     let step = leaves.div_ceil(16 * rayon::current_num_threads()).clamp(4, 256);
     // Leaves with the same bounds hold copies of one query, which stay in one task.
     let divides = |&leaf: &usize| leaf == 0 || queries.leaf_entry(leaf - 1).0 != queries.leaf_entry(leaf).0;
     let starts: Vec<_> = (0..leaves).step_by(step).filter(divides).chain([leaves]).collect();
     (starts.par_windows(2).with_max_len(1))
-        .for_each(|task| search_leaves::<R>(targets, queries, task[0]..task[1], search, sink));
+        .for_each(|task| search_leaves::<R>(targets, queries, task[0]..task[1], search, by_packets, sink));
 }
 
-fn search_leaves<R: ResultSet>(targets: &Bvh, queries: &Bvh, numbers: Range<usize>, search: Search, sink: Sink) {
+fn search_leaves<R: ResultSet>(
+    targets: &Bvh,
+    queries: &Bvh,
+    numbers: Range<usize>,
+    search: Search,
+    by_packets: bool,
+    sink: Sink,
+) {
     let format = KeyFormat::of(search);
     let mut traversal = Traversal { bvh: targets, format, query: [0.0; 3], set: R::new(search.k) };
     let (mut keys, mut nearby) = (vec![0; search.k], Nearby::default());
@@ -126,11 +129,15 @@ fn search_leaves<R: ResultSet>(targets: &Bvh, queries: &Bvh, numbers: Range<usiz
             if unanswered[place] == 0 {
                 continue;
             }
-            nearby.find(simd, targets, &queries.leaf_entry(number).0, margin);
             sink.prefetch(leaf);
             // Copies of a query are adjacent on the curve, so many of them fill a leaf. A scan's missing returns are
             // such copies, and from the middle of a sphere each would visit every leaf.
             let has_copies = queries.is_one_point(number) || queries.is_one_point(number + 1);
+            let is_packet = by_packets && !has_copies && unanswered[place] == leaf.filled_lanes();
+            if is_packet && packets::answer(simd, targets, queries, number, search.k, format.limit, sink.store) {
+                continue;
+            }
+            nearby.find(simd, targets, &queries.leaf_entry(number).0, margin);
             let mut farthest = 0f32;
             while let Some(lane) = lanes(unanswered[place]).next() {
                 traversal.run(simd, leaf.point(lane), &nearby);
@@ -334,7 +341,7 @@ mod tests {
             answers.fetch_add(1, Relaxed);
         };
         let (bvh, sink) = (Bvh::build(&targets, queries.len()), Sink { store: &store, arrays: &[] });
-        search_finite::<Counting>(&bvh, &Bvh::of_queries(&queries), Search::nearest(1), sink);
+        search_finite::<Counting>(&bvh, &Bvh::of_queries(&queries), Search::nearest(1), false, sink);
         assert_eq!(answers.into_inner(), queries.len());
         // A leaf at either end of the copies may fall to another task.
         let searches = SEARCHES.load(Relaxed);

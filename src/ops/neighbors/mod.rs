@@ -5,6 +5,7 @@ pub mod cuda;
 mod method;
 mod nearby;
 pub mod out_of_core;
+mod packets;
 mod resident;
 mod sets;
 pub mod slices;

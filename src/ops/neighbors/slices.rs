@@ -1,6 +1,6 @@
 //! kNN and ball queries of a whole batch on the CPU, into the caller's slices.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -18,10 +18,10 @@ use crate::spatial::Bvh;
 pub struct NeighborsOut<'a> {
     pub(super) rows: RowsOut<'a>,
     pub(super) distances: Option<&'a [AtomicU32]>,
-    pub(super) are_squared: bool,
+    are_squared: bool,
     pub(super) counts: Option<&'a [AtomicU32]>,
     /// Where the searched cloud begins in its batch.
-    pub(super) start: usize,
+    start: usize,
 }
 
 impl<'a> NeighborsOut<'a> {
@@ -38,6 +38,18 @@ impl<'a> NeighborsOut<'a> {
     /// Also how many of each query's neighbors are real.
     pub fn with_counts(self, counts: &'a mut [u32]) -> Self {
         Self { counts: Some(atomic_words(counts)), ..self }
+    }
+
+    /// Stores a query's `k` rows and squared distances, of which `count` are real.
+    #[inline(always)]
+    pub(super) fn store(&self, query: usize, k: usize, count: usize, found: impl Iterator<Item = (u32, f32)> + Clone) {
+        self.rows.store(query * k, self.start, found.clone().map(|(row, _)| row));
+        if let Some(distances) = self.distances {
+            for (distance, (_, squared)) in distances[query * k..].iter().zip(found) {
+                distance.store(if self.are_squared { squared } else { squared.sqrt() }.to_bits(), Relaxed);
+            }
+        }
+        self.counts.inspect(|counts| counts[query].store(count as u32, Relaxed));
     }
 
     /// The part from `query` on, for a search of the cloud that begins at `start`.

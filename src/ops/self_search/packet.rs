@@ -1,4 +1,4 @@
-//! Packet traversal on the CPU: 16 points that lie together walk their own BVH as one, each in a lane of a vector.
+//! Packet traversal on the CPU: 16 points that lie together walk a BVH as one, each in a lane of a vector.
 //!
 //! Squared distances are handled as their bits, which order the same.
 
@@ -39,6 +39,7 @@ pub struct Packet<'a, S: Simd> {
     pub bvh: &'a Bvh,
     pub coordinates: [f32x16<S>; 3],
     rows: [u32; 16],
+    /// The leaf of `bvh` that holds the points, if they are its own.
     leaf: usize,
     bounds: Bounds,
 }
@@ -64,14 +65,14 @@ fn summarize_leaves<S: Simd, T: Summary>(simd: S, bvh: &Bvh, leaves: Range<usize
     for leaf in leaves {
         let halves = halve(simd, bvh, leaf);
         for half in (0..2).filter(|&half| halves.rows[half][0] != NO_ROW) {
-            summary.summarize(simd, &Packet::new(simd, bvh, leaf, &halves, half), &mut scratch);
+            summary.summarize(simd, &Packet { leaf, ..Packet::new(simd, bvh, &halves, half) }, &mut scratch);
         }
     }
 }
 
 /// A leaf's points in order along its longest side, so that each half is compact and needs few other leaves.
 #[simd]
-fn halve<S: Simd>(simd: S, bvh: &Bvh, number: usize) -> Leaf {
+pub fn halve<S: Simd>(simd: S, bvh: &Bvh, number: usize) -> Leaf {
     let (leaf, bounds) = (&bvh.leaves[number], bvh.leaf_entry(number).0);
     let side = |axis: usize| bounds.max[axis] - bounds.min[axis];
     let longest = (1..3).fold(0, |longest, axis| if side(axis) > side(longest) { axis } else { longest });
@@ -89,8 +90,9 @@ fn halve<S: Simd>(simd: S, bvh: &Bvh, number: usize) -> Leaf {
 }
 
 impl<'a, S: Simd> Packet<'a, S> {
+    /// One of the `halves` of a leaf, to search `bvh`.
     #[inline(always)]
-    fn new(simd: S, bvh: &'a Bvh, leaf: usize, halves: &Leaf, half: usize) -> Self {
+    pub fn new(simd: S, bvh: &'a Bvh, halves: &Leaf, half: usize) -> Self {
         let rows = halves.rows[half];
         let is_spare = u32x16::load_array(simd, rows).simd_eq(NO_ROW);
         let (mut coordinates, mut bounds) = ([f32x16::splat(simd, 0.0); 3], Bounds::EMPTY);
@@ -99,7 +101,7 @@ impl<'a, S: Simd> Packet<'a, S> {
             (coordinates[axis], bounds.min[axis], bounds.max[axis]) =
                 (values, values.reduce_min(), values.reduce_max());
         }
-        Self { bvh, coordinates, rows, leaf, bounds }
+        Self { bvh, coordinates, rows, leaf: 0, bounds }
     }
 
     /// Each lane that holds a point, with its row.
@@ -129,6 +131,12 @@ impl<'a, S: Simd> Packet<'a, S> {
             visit(simd, self, collector, level, child / FAN, child % FAN);
             child /= FAN;
         }
+    }
+
+    /// Like [`Packet::search`], in a BVH of other points.
+    #[inline(always)]
+    pub fn search_from_root(&self, simd: S, collector: &mut impl Collector<S>) {
+        visit(simd, self, collector, self.bvh.root_level(), 0, FAN);
     }
 
     /// Offers the points of a leaf that are within reach of the packet's box.
