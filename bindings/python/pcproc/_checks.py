@@ -43,7 +43,9 @@ def floats(backend: Backend, name: str, array: Array, like: Array) -> Array:
 
 def rows(backend: Backend, name: str, array: Array, like: Array, width: int = 3) -> Array:
     """`array` as (N, width) or (B, N, width) of float32 or float64."""
-    array = floats(backend, name, array, like)
+    backend.check(name, array, like)
+    if array.dtype is not backend.float32:
+        array = floats(backend, name, array, like)
     shape = array.shape
     if len(shape) not in (2, 3) or shape[-1] != width:
         raise ValueError(f"{name} must have the shape (N, {width}) or (B, N, {width}), not {tuple(shape)}")
@@ -62,9 +64,10 @@ def indices(backend: Backend, name: str, array: Array, like: Array) -> Array:
 
 def same_batch(name: str, array: Array, first_name: str, first: Array) -> None:
     """Refuses two arrays of rows unless both are single, or are batches of as many clouds."""
-    if array.shape[:-2] != first.shape[:-2]:
+    own, other = array.shape, first.shape
+    if len(own) != len(other) or (len(own) == 3 and own[0] != other[0]):
         expected = "two dimensions" if first.ndim == 2 else f"three dimensions and {first.shape[0]} clouds"
-        raise ValueError(f"{name} must have {expected}, like {first_name}, not the shape {tuple(array.shape)}")
+        raise ValueError(f"{name} must have {expected}, like {first_name}, not the shape {tuple(own)}")
 
 
 def same_precision(backend: Backend, a: Array, b: Array) -> tuple[Array, Array]:

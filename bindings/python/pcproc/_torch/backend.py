@@ -15,6 +15,7 @@ from .._backend import Array, Backend, Layout
 from .._gpus import open_gpu, warn_of_fallback
 
 _CODES = {getattr(torch, name): code for code, name in enumerate(native.TYPES)}
+_IS_NVIDIA = torch.version.hip is None
 
 is_compiling: Callable[[], bool] = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
 # The public way takes 6 µs, which is a quarter of a call.
@@ -55,19 +56,23 @@ class Tensors(Backend):
         first = outputs[0]
         device = first.device
         # Copies must live until the call returns.
-        tensors = [tensor if tensor is None else tensor.contiguous().resolve_neg() for tensor in inputs]
+        tensors: list[Any] = []
         raws: list[Any] = []
-        for tensor in (*tensors, *outputs):
-            if tensor is None:
-                raws.append(None)
-                continue
-            code = _CODES.get(tensor.dtype)
-            if code is None:
-                raise TypeError(f"a tensor of {tensor.dtype} is not supported here")
-            if tensor.device != device:
-                raise ValueError(f"the tensors must be on one device, and are on {device} and {tensor.device}")
-            raws.append((tensor.data_ptr(), tensor.numel(), code))
-        if first.is_cuda and torch.version.hip is None:
+        try:
+            for tensor in inputs:
+                if tensor is None:
+                    raws.append(None)
+                else:
+                    if tensor.device != device:
+                        raise ValueError(f"the tensors must be on one device, and are on {device} and {tensor.device}")
+                    tensor = tensor.contiguous().resolve_neg()
+                    raws.append((tensor.data_ptr(), tensor.numel(), _CODES[tensor.dtype]))
+                tensors.append(tensor)
+            for tensor in outputs:
+                raws.append(None if tensor is None else (tensor.data_ptr(), tensor.numel(), _CODES[tensor.dtype]))
+        except KeyError as error:
+            raise TypeError(f"a tensor of {error} is not supported here") from None
+        if first.is_cuda and _IS_NVIDIA:
             ordinal = device.index
             gpu = open_gpu(ordinal)
             if gpu is not None:
@@ -106,7 +111,8 @@ class Tensors(Backend):
         return is_compiling() or type(numbers) is not Tensor or (on_device and numbers.is_cuda)
 
     def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
-        return like.new_empty(shape, dtype=dtype)
+        # Separate numbers are parsed in half the time.
+        return like.new_empty(*shape, dtype=dtype) if shape else like.new_empty((), dtype=dtype)
 
     def cast(self, array: Array, dtype: Any) -> Array:
         return array.to(dtype)

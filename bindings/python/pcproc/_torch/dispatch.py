@@ -18,16 +18,19 @@ from . import library
 from .backend import DIRECT, Tensors, is_compiling
 
 _PLAIN = frozenset([Tensor, torch.nn.Parameter])
+_OPTIONS = frozenset([type(None), bool, int, float, str, tuple, list])
 _FUNCTIONS: dict[str, Callable[..., Any]] = {}
 _dispatch_modes: Callable[[], int] = getattr(torch._C, "_len_torch_dispatch_stack", lambda: 0)
 
 
 def call(operator: Callable[..., Any], *arguments: Any) -> Any:
     """Calls a function of `_operators` on tensors, with its gradient if it has one."""
-    if library.EXISTS and (is_compiling() or _dispatch_modes() or torch._C._get_tracing_state()):
+    if library.EXISTS and (is_compiling() or _dispatch_modes() or torch._C._is_tracing()):
         return _dispatch(operator, arguments)
     needs_gradient = False
     for argument in arguments:
+        if type(argument) in _OPTIONS:
+            continue
         if type(argument) in _PLAIN:
             needs_gradient |= argument.requires_grad
         elif library.EXISTS and isinstance(argument, Tensor):
@@ -48,8 +51,7 @@ def _dispatch(operator: Callable[..., Any], arguments: Sequence[Any]) -> Any:
 
 
 class _Dispatching(Tensors):
-    def call(self, operator: Callable[..., Any], *arguments: Any) -> Any:
-        return call(operator, *arguments)
+    call = staticmethod(call)
 
 
 TORCH = _Dispatching()
