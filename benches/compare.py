@@ -2,6 +2,7 @@
 
     compare.py table                          every workload, on every device here
     compare.py table 'fps-*' --device cuda    some of them
+    compare.py table --python                 the searches, called from Python
     compare.py sweep --device cuda            batches of many shapes, equal and ragged
     compare.py auto --json auto.json          one of the scaling checks
 
@@ -18,7 +19,7 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from harness import display, machine, sweep
+from harness import display, machine, package, sweep
 from harness.catalog import CONTESTS
 from harness.inputs import prepare
 from harness.measure import Failure
@@ -43,6 +44,7 @@ def parse() -> argparse.Namespace:
     add("--device", choices=["cpu", "cuda"], help="default: the CPU, and the GPU if there is one")
     add("--threads", type=int, default=machine.cores(), help="for pcproc and the peers (default: every core)")
     add("--seconds", type=float, default=0.3, help="how long to repeat each measurement; 0 for once (default: 0.3)")
+    add("--python", action="store_true", help="time the searches through the installed Python package")
     add("--no-peers", action="store_true", help="time only pcproc")
     add("--in-full", action="store_true", help="let slow peers finish, however long they take")
     add("--profile", action="store_true", help="print the time of each of pcproc's kernels")
@@ -82,11 +84,15 @@ def measure(arguments: argparse.Namespace, scratch: Path) -> display.Row:
 
     offered = sweep.contests(arguments.cap) if arguments.mode == "sweep" else CONTESTS
     contests = [one for one in offered if wanted(one.workload.name) and one.goals.keys() & devices]
+    if arguments.python:
+        contests = [one for one in contests if one.workload.operator in package.OPERATORS]
     if not contests:
         raise Failure(f"no such workload; choose from {', '.join(one.workload.name for one in offered)}")
     if arguments.mode == "sweep":
         contests = sweep.with_yardsticks(contests)
     worker = Worker(arguments.seconds, None if arguments.in_full else max(map(PATIENCE.__getitem__, devices)))
+    if arguments.python:
+        pcproc = package.Package(None, None, inputs, scratch, *settings, worker)
     if devices == ["cuda"] and arguments.mode != "inputs" and not arguments.no_peers:
         worker.preload(sorted({peer.module for one in contests for peer in one.goals["cuda"].peers}))
     prepare([contest.workload for contest in contests], inputs)
@@ -105,7 +111,7 @@ def measure(arguments: argparse.Namespace, scratch: Path) -> display.Row:
 
 def main() -> None:
     arguments = parse()
-    os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
+    os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = str(arguments.threads)
     try:
         with tempfile.TemporaryDirectory(prefix="pcproc-bench-") as scratch:
             results = measure(arguments, Path(scratch))

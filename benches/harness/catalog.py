@@ -84,6 +84,8 @@ def _read(name: str, file: Input) -> Workload:
 
 
 _CPU_TREE, _GPU_TREE = _pykdtree(cpu.neighbors_kdtree), _cupy(gpu.neighbors_kdtree)
+_KNN_TREES = _CPU_TREE, Peer("pynanoflann", "pynanoflann", cpu.knn_nanoflann)
+_CHAMFER_TREES = _pykdtree(cpu.chamfer_kdtree), Peer("pynanoflann", "pynanoflann", cpu.chamfer_nanoflann)
 _CDIST = Peer("PyTorch cdist, topk", "torch", gpu.knn_cdist, compiles=True)
 _TILES = _baseline(baselines.chamfer_tiles)
 _NORMALS = (
@@ -133,12 +135,12 @@ def _knn(name: str, points: Input, centers: Input, k: int) -> Workload:
 
 def _batch_3nn(points: Input, centers: int, milliseconds: float) -> Contest:
     workload = _knn(_name("3nn", points), _picks(points, centers), points, 3)
-    return Contest(workload, _cpu(3, _CPU_TREE) | _cuda(milliseconds, _baseline(baselines.knn)))
+    return Contest(workload, _cpu(3, *_KNN_TREES) | _cuda(milliseconds, _baseline(baselines.knn)))
 
 
 def _batch_chamfer(points: Input, milliseconds: float) -> Contest:
     workload = Workload(_name("chamfer", points), "chamfer", {"a": points, "b": replace(points, change="noisy")})
-    return Contest(workload, _cpu(3, _pykdtree(cpu.chamfer_kdtree)) | _cuda(milliseconds, _TILES))
+    return Contest(workload, _cpu(3, *_CHAMFER_TREES) | _cuda(milliseconds, _TILES))
 
 
 def _halves(clouds: int, size: int) -> dict[str, Input]:
@@ -192,11 +194,11 @@ BATCHES = [
     _batch_3nn(_rooms(32, 24_000), 6000, 0.8),
     Contest(
         _knn("knn-64x10000", _shapes(64, 10_000), _picks(_shapes(64, 10_000), 512), 64),
-        _cpu(3, _CPU_TREE) | _cuda(0.7, _CDIST),
+        _cpu(3, *_KNN_TREES) | _cuda(0.7, _CDIST),
     ),
     Contest(
         Workload("knn-8x24000", "knn-all", {"points": _rooms(8, 24_000)}, {"k": 16}),
-        _cpu(3, _CPU_TREE) | _cuda(0.4, _CDIST),
+        _cpu(3, *_KNN_TREES) | _cuda(0.4, _CDIST),
     ),
     _batch_chamfer(_shapes(32, 2048), 0.1),
     _batch_chamfer(_shapes(48, 8192), 0.8),
@@ -253,7 +255,7 @@ CONTESTS = [
         nearest=_cpu(3, _CPU_TREE) | _cuda(1.5, _GPU_TREE),
         row=_cpu(3, _CPU_TREE) | _cuda(1.5, _GPU_TREE, _scan()),
     ),
-    Contest(_knn("knn-objects", OBJECTS, OBJECT_CENTERS, 32), _cpu(3, _CPU_TREE) | _cuda(0.15, _CDIST)),
+    Contest(_knn("knn-objects", OBJECTS, OBJECT_CENTERS, 32), _cpu(3, *_KNN_TREES) | _cuda(0.15, _CDIST)),
     Contest(
         Workload("knn-room", "knn-all", {"points": ROOM}, {"k": 16}),
         _cpu(3, Peer("pykdtree, presorted", "pykdtree", cpu.knn_kdtree_presorted))
@@ -261,16 +263,16 @@ CONTESTS = [
     ),
     Contest(
         _knn("1nn-room", ROOM, replace(ROOM, change="noisy"), 1),
-        _cpu(3, _CPU_TREE) | _cuda(0.7, _jztree(gpu.knn_jztree), _GPU_TREE),
+        _cpu(3, *_KNN_TREES) | _cuda(0.7, _jztree(gpu.knn_jztree), _GPU_TREE),
     ),
     Contest(
         Workload("chamfer-object", "chamfer", {"a": Input("shape", 16_384), "b": Input("shape", 16_384, seed=1)}),
-        _cpu(3, Peer("Open3D", "open3d", cpu.chamfer_open3d), _pykdtree(cpu.chamfer_kdtree))
+        _cpu(3, Peer("Open3D", "open3d", cpu.chamfer_open3d), *_CHAMFER_TREES)
         | _cuda(0.25, _TILES, Peer("PyTorch cdist", "torch", gpu.chamfer_cdist)),
     ),
     Contest(
         Workload("chamfer-room", "chamfer", {"a": ROOM, "b": replace(ROOM, change="noisy")}),
-        _cpu(4, _pykdtree(cpu.chamfer_kdtree)) | _cuda(3, _jztree(gpu.chamfer_jztree), _cupy(gpu.chamfer_kdtree)),
+        _cpu(4, *_CHAMFER_TREES) | _cuda(3, _jztree(gpu.chamfer_jztree), _cupy(gpu.chamfer_kdtree)),
     ),
     Contest(Workload("normals-room", "normals", {"points": ROOM}, {"k": 20}), _cpu(3, *_NORMALS) | _cuda(3)),
     Contest(Workload("normals-room-30", "normals", {"points": ROOM}, {"k": 30}), _cpu(3, *_NORMALS) | _cuda(3)),

@@ -1,5 +1,6 @@
 """Peers on the CPU."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,25 @@ def neighbors_kdtree(case: Case) -> Call:
 
     sizes = np.diff(case.offsets("points"))[:, None, None]
     return Call(run, lambda rows: np.where(np.array(rows) < sizes, np.array(rows, np.int64), -1))
+
+
+def _nanoflann(cloud: Array, queries: Array, k: int) -> Any:
+    """Distances and rows."""
+    from pynanoflann import KDTree
+
+    tree = KDTree(k)
+    tree.fit(cloud)
+    return tree.kneighbors(queries, n_jobs=int(os.environ["OMP_NUM_THREADS"]))
+
+
+def knn_nanoflann(case: Case) -> Call:
+    pairs = list(zip(case.each("points"), case.centers(), strict=True))
+    return Call(lambda: [_nanoflann(cloud, queries, case.option("k"))[1] for cloud, queries in pairs])
+
+
+def chamfer_nanoflann(case: Case) -> Call:
+    pairs = list(zip(case.each("a"), case.each("b"), strict=True))
+    return Call(lambda: [chamfer(_nanoflann(b, a, 1)[0], _nanoflann(a, b, 1)[0]) for a, b in pairs])
 
 
 def knn_kdtree_presorted(case: Case) -> Call:
