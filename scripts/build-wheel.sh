@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds dist/pcproc-*.whl, which holds the binary and installs on any Linux with glibc 2.17 or later.
+# Builds dist/pcproc-*.whl, which holds the Python package and the command, and installs on any Linux with glibc 2.17 or later.
 # Needs Rust and Python. Zig is the linker, because it can link against a glibc older than this machine's.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -6,8 +6,8 @@ use pcproc::{Device, Gpu};
 
 use super::lending::exactly_allocating;
 
-/// Makes tests of functions that take a `&Device`: `name::cpu`, `name::simulated_<capability>` for five simulated GPUs,
-/// and `name::gpu`, which is ignored by default and needs a real one.
+/// Makes tests of functions that take a `&Device`: `name::cpu`, `name::simulated_<capability>` for four simulated GPUs,
+/// and `name::gpu`, which is ignored by default and needs a real one. 7.5 would run the code of 7.0 again.
 macro_rules! on_every_device {
     ($($test:ident),+ $(,)?) => {$(
         mod $test {
@@ -31,7 +31,7 @@ macro_rules! on_every_gpu {
     )+};
     (@tests $test:ident) => {
         $crate::support::devices::on_every_gpu!(
-            @simulated $test: simulated_5_0 0, simulated_6_1 1, simulated_7_0 2, simulated_7_5 3, simulated_9_0 4
+            @simulated $test: simulated_5_0 0, simulated_6_1 1, simulated_7_0 2, simulated_9_0 4
         );
 
         #[test]
