@@ -28,3 +28,5 @@ pub use crate::ops::normals::cpu::normals;
 pub use crate::ops::outliers::cpu::{radius_inliers, statistical_inliers};
 pub use crate::ops::project::occlusion::occlusion_filter;
 pub use crate::ops::scatter::cpu::{gather_backward, weighted_sum_backward};
+pub use crate::ops::voxel_query::VoxelSearch;
+pub use crate::ops::voxel_query::cpu::voxel_query;

@@ -36,6 +36,8 @@ pub use crate::ops::project::cuda::{occlusion_filter, project};
 pub use crate::ops::sample::cuda::{FpsOptions, fps};
 pub use crate::ops::scatter::cuda::{gather_backward, weighted_sum_backward};
 pub use crate::ops::voxel::cuda::{VoxelCount, VoxelGrid, VoxelsOut, count_voxels, voxelize};
+pub use crate::ops::voxel_query::VoxelSearch;
+pub use crate::ops::voxel_query::cuda::voxel_query;
 pub use crate::spatial::boxes::slice::{BoxSlice, Labels};
 pub use crate::spatial::coordinates::Coordinates;
 pub use crate::spatial::cuda::Clouds;

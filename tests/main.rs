@@ -65,4 +65,5 @@ mod splitting;
 mod stacking;
 mod support;
 mod transforming;
+mod voxel_queries;
 mod voxels;

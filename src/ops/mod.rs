@@ -22,3 +22,4 @@ pub mod scatter;
 pub mod scattered;
 mod self_search;
 pub mod voxel;
+pub mod voxel_query;

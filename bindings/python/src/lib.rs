@@ -44,6 +44,7 @@ mod native {
         operators::grids::{occlusion_filter, project, voxelize},
         operators::searches::{fps, neighbors},
         operators::surfaces::{normals, radius_inliers, statistical_inliers},
+        operators::voxel_query::voxel_query,
         pictures::{Picture, render},
         place::{Gpu, GpuBuffer},
     };

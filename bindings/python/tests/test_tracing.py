@@ -54,6 +54,7 @@ def samples(device):
         "recenter": (wide_a.detach(), wide_a.detach()[:, 0], None, "offsets"),
         "squared_distances_backward": (p, q, indices, squared),
         "statistical_inliers": (p.flatten(0, 1), offsets, 2, 0.5),
+        "voxel_query": (p[0], indices[None].int(), q[0], indices.new_zeros(5, 4).int(), (1, 2, 2), 0.9, 3),
         "voxelize": (p, None, 1e-3, ()),
         "weighted_sum": (features, indices, squared, False),
         "weighted_sum_backward": (b, indices, squared, (2, 9, 3), False),

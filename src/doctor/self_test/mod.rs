@@ -5,6 +5,7 @@ mod emd;
 mod features;
 mod surfaces;
 mod synthetic;
+mod voxel_query;
 
 use crate::{
     Amount, Batch, Boxes, Camera, Centers, Cloud, Coloring, CompareOptions, CropOptions, Device, Field, GroupOptions,
@@ -26,6 +27,7 @@ pub const SELF_TESTS: &[(&str, SelfTest)] = &[
     ("outliers", surfaces::outliers),
     ("emd", emd::emd),
     ("voxel", voxel),
+    ("voxel_query", voxel_query::voxel_query),
     ("sort", sort),
     ("iou", iou),
     ("nms", nms),

@@ -20,6 +20,7 @@ from .features import (
 from .grids import occlusion_filter, project, voxelize
 from .searches import distinct_fps, fps, neighbor_distances, neighbor_indices, neighbors
 from .surfaces import normals, radius_inliers, statistical_inliers
+from .voxel_query import voxel_query
 
 __all__ = [
     "box_overlap",
@@ -49,6 +50,7 @@ __all__ = [
     "recenter",
     "squared_distances_backward",
     "statistical_inliers",
+    "voxel_query",
     "voxelize",
     "weighted_sum",
     "weighted_sum_backward",

@@ -10,3 +10,4 @@ pub mod features;
 pub mod grids;
 pub mod searches;
 pub mod surfaces;
+pub mod voxel_query;
