@@ -22,6 +22,9 @@ PARENTS = {name.rsplit(".", depth)[0] for name in MODULES for depth in range(1, 
 # The extensions that have been announced. It is in the environment so that workers do not repeat their parent.
 ANNOUNCED = "PCPROC_COMPAT_ANNOUNCED"
 
+# From 2.8 PyG ignores `torch_cluster`, and notes in this module whether `pyg_lib` has those operators.
+PYG_FLAGS = "torch_geometric.typing"
+
 
 class Loader(SourceFileLoader):
     """Runs a stand-in's source under the original's name, which is the name that pickled models hold."""
@@ -34,6 +37,21 @@ class Loader(SourceFileLoader):
         announce(extension)
 
 
+class PygFlagsLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        warnings.filterwarnings("ignore", "'torch-cluster' is no longer necessary")
+        super().exec_module(module)
+        complete_pyg(module)
+
+
+def complete_pyg(flags: ModuleType | None) -> None:
+    if flags is not None and getattr(flags, "WITH_FPS", None) is False:
+        from pcproc.compat._cluster import serve_pyg
+
+        serve_pyg(flags)
+        announce(MODULES["torch_cluster"][0])
+
+
 class Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in MODULES:
@@ -43,6 +61,9 @@ class Finder:
             source = os.path.join(HERE, row.source)
             source = source if source.endswith(".py") else os.path.join(source, "__init__.py")
             return importlib.util.spec_from_file_location(name, source, loader=Loader(name, source))
+        if name == PYG_FLAGS and (spec := self.find_elsewhere(name, path)) and type(spec.loader) is SourceFileLoader:
+            spec.loader = PygFlagsLoader(name, spec.loader.path)
+            return spec
         if name in PARENTS and self.find_elsewhere(name, path) is None:
             # Installing the original would have made this package.
             return ModuleSpec(name, None, is_package=True)
@@ -123,5 +144,6 @@ def find_loader(name: str) -> object:
 def activate() -> None:
     sys.meta_path[:] = [FINDER, *(finder for finder in sys.meta_path if finder is not FINDER)]
     forget_originals()
+    complete_pyg(sys.modules.get(PYG_FLAGS))
     # chamfer_3D's wrapper looks for its extension with this function, which Python 3.12 removed.
     vars(importlib).setdefault("find_loader", find_loader)

@@ -49,8 +49,29 @@ EXTENSIONS: tuple[Extension, ...] = (
     ),
     #
     # OpenPCDet
+    Extension(
+        "OpenPCDet's extensions",
+        (
+            Module("pcdet.ops.iou3d_nms.iou3d_nms_cuda", "openpcdet/iou3d_nms.py"),
+            Module("pcdet.ops.roiaware_pool3d.roiaware_pool3d_cuda", "openpcdet/roiaware_pool3d.py"),
+            Module("pcdet.ops.roipoint_pool3d.roipoint_pool3d_cuda", "openpcdet/roipoint_pool3d.py"),
+            Module("pcdet.ops.pointnet2.pointnet2_batch.pointnet2_batch_cuda", "openpcdet/pointnet2_batch.py"),
+            Module("pcdet.ops.pointnet2.pointnet2_stack.pointnet2_stack_cuda", "openpcdet/pointnet2_stack.py"),
+            Module("pcdet.ops.bev_pool.bev_pool_ext", "openpcdet/bev_pool.py"),
+            Module("pcdet.ops.ingroup_inds.ingroup_inds_cuda", "openpcdet/ingroup_inds.py"),
+            Module("pcdet.version", "openpcdet/version.py", only_if_missing=True),
+        ),
+    ),
     #
     # Stratified Transformer and its relatives
+    Extension("pointops2_cuda", (Module("pointops2_cuda", "point_transformer/pointops2.py"),)),
+    Extension("pointops_cuda", (Module("pointops_cuda", "point_transformer/pointops.py"),)),
+    Extension("pointops", (Module("pointops", "pointops"),)),
+    Extension("torch_points_kernels", (Module("torch_points_kernels", "torch_points_kernels"),)),
+    Extension(
+        "torch_cluster",
+        (Module("torch_cluster", "torch_cluster", not_covered=("graclus_cluster", "neighbor_sampler", "random_walk")),),
+    ),
 )
 
 MODULES = {module.name: (extension, module) for extension in EXTENSIONS for module in extension.modules}

@@ -1,0 +1,1 @@
+"""The native modules under `pcdet.ops`. Their functions fill tensors that the caller has allocated."""
