@@ -130,7 +130,7 @@ def _search(
     else:
         offsets = check.offsets(backend, "offsets", offsets, points)
         searched, centers = positions(backend, points, offsets), None
-    indices, squared, counts = backend.call(
+    squared, indices, counts = backend.call(
         ops.neighbors, searched, centers, offsets, query_offsets, k, radius, by_row, pad, False
     )
     if searched.dtype is not points.dtype or (queries is not None and queries.dtype is backend.float64):

@@ -77,12 +77,13 @@ def neighbors(
     pad: bool,
     narrow: bool,
 ) -> tuple[Array, Array, Array]:
-    """Indices, squared distances and counts. Without `queries`, every point is one. An infinite `radius` is none."""
+    """Squared distances, indices and counts. Without `queries`, every point is one. An infinite `radius` is none."""
     shape, both = _searched(backend, points, queries, offsets, query_offsets)
+    squared = backend.empty(points, (*shape, k), backend.float32)
     indices = backend.empty(points, (*shape, k), backend.int32 if narrow else backend.int64)
-    results = indices, backend.empty(points, (*shape, k), backend.float32), backend.empty(points, shape, backend.int32)
-    backend.run(native.neighbors, (points, queries), results, both, k, radius, by_row, pad, True)
-    return results
+    counts = backend.empty(points, shape, backend.int32)
+    backend.run(native.neighbors, (points, queries), (indices, squared, counts), both, k, radius, by_row, pad, True)
+    return squared, indices, counts
 
 
 def neighbor_indices(

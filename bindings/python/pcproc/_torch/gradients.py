@@ -80,10 +80,10 @@ class Neighbors:
     @staticmethod
     def setup(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.set_materialize_grads(False)
-        ctx.save_for_backward(inputs[0], inputs[1], output[0])
+        ctx.save_for_backward(inputs[0], inputs[1], output[1])
 
     @staticmethod
-    def backward(ctx: Any, _: None, gradient: Tensor | None, __: None) -> Any:
+    def backward(ctx: Any, gradient: Tensor | None, *_: None) -> Any:
         if gradient is None:
             return _only(ctx)
         points, queries, indices = ctx.saved_tensors

@@ -131,7 +131,7 @@ def search(
     if possible and points.shape[1] == 3 and k <= MOST_NEIGHBORS:
         points, centers = paired_positions(TORCH, points, centers, clouds.offsets, queries.offsets)
         asked, asked_offsets = (None, None) if same else (centers, queries.offsets)
-        rows, squared, _ = call(
+        squared, rows, _ = call(
             ops.neighbors, points, asked, clouds.offsets, asked_offsets, k, radius, by_row, False, True
         )
         return rows, squared

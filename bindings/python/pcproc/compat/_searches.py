@@ -105,7 +105,7 @@ def ball_query(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor
 def three_nn(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
     """The squared distances and rows, each (B, n, 3), of the nearest of (B, m, 3). Spare places have infinity and 0."""
     points, queries = coordinates(points), coordinates(queries)
-    indices, squared, _ = call(ops.neighbors, points, queries, None, None, 3, math.inf, False, False, True)
+    squared, indices, _ = call(ops.neighbors, points, queries, None, None, 3, math.inf, False, False, True)
     return squared, indices.clamp_(min=0)
 
 
@@ -141,7 +141,7 @@ def nearest_in_any_dimension(points: Tensor, queries: Tensor, k: int) -> tuple[T
     if dimensions <= 3 and 1 <= k <= MOST_NEIGHBORS:
         if dimensions < 3:
             points, queries = (torch.nn.functional.pad(cloud, (0, 3 - dimensions)) for cloud in (points, queries))
-        rows, squared, _ = call(ops.neighbors, points, queries, None, None, k, math.inf, False, False, False)
+        squared, rows, _ = call(ops.neighbors, points, queries, None, None, k, math.inf, False, False, False)
         return squared.sqrt_(), rows.clamp_(min=0)
     distances = points.new_empty((*queries.shape[:2], k))
     rows = torch.empty_like(distances, dtype=torch.int64)

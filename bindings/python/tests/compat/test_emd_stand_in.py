@@ -67,5 +67,5 @@ def test_bad_input_raises(device):
         forward(a, b[:, :7], 0.005, 1)
     with pytest.raises(ValueError, match="`eps` must be at least 0"):
         forward(a, b, -1, 1)
-    with pytest.raises(ValueError, match="`iters` must be at least 1"):
+    with pytest.raises(ValueError, match="`iters` must be from 1"):
         forward(a, b, 0.005, 0)

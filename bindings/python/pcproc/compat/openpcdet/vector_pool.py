@@ -93,7 +93,7 @@ def three_nn_in_lists(
         rows = flat[torch.where(slots < start_len[part, 1:], start_len[part, :1] + slots, -1)]
         # Each list is a cloud of its own, whose spare places are NaN and so take no part.
         lists = call(ops.gather, xyz.float(), rows, False).masked_fill_(rows[..., None] < 0, math.nan)
-        found, squared, _ = call(
+        squared, found, _ = call(
             ops.neighbors, lists, centers[part].float(), None, None, 3, math.inf, False, True, False
         )
         idx[part] = rows.gather(1, found.clamp(min=0).flatten(1)).view_as(found).masked_fill_(found < 0, -1)
