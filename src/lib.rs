@@ -29,6 +29,7 @@ mod demo;
 mod device;
 mod doctor;
 mod error;
+mod evaluate;
 mod geom;
 mod gpu;
 #[doc(hidden)]

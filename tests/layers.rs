@@ -15,6 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["device"],
     &["spatial"],
     &["ops"],
+    &["evaluate"],
     &["cpu", "cuda", "render"],
     &["demo", "doctor"],
     &["internal", "cli"],

@@ -58,6 +58,9 @@ mod resource_limits;
 mod resuming;
 mod sample_command;
 mod sampling;
+mod scoring_boxes;
+mod scoring_kitti;
+mod scoring_labels;
 mod simd_levels;
 #[cfg(target_os = "linux")]
 mod small_memory;

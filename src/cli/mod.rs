@@ -8,6 +8,7 @@ mod convert;
 mod crop;
 mod demo;
 mod doctor;
+mod evaluate;
 mod filter;
 mod folders;
 mod frame;
@@ -70,6 +71,7 @@ enum Command {
     Stack(stack::Stack),
     Unstack(unstack::Unstack),
     Compare(compare::Compare),
+    Evaluate(evaluate::Evaluate),
     Iou(iou::Iou),
     Nms(nms::Nms),
     Crop(crop::Crop),
@@ -90,10 +92,13 @@ pub fn main() -> ! {
 pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ! {
     // SAFETY: no other thread has been started yet.
     unsafe { process::shorten_start_up() };
-    let mut parser = Arguments::command().mut_subcommands(|command| command.mut_args(take_negative_numbers));
+    let mut parser = Arguments::command().mut_subcommands(take_negative_numbers);
     let matches = parser.try_get_matches_from_mut(arguments).unwrap_or_else(|error| error.exit());
     let Arguments { command, mut globals } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let subcommand = matches.subcommand().and_then(|(name, own)| Some((parser.find_subcommand(name)?, own)));
+    let subcommand = std::iter::successors(Some((&parser, &matches)), |&(parser, matches)| {
+        matches.subcommand().and_then(|(name, own)| Some((parser.find_subcommand(name)?, own)))
+    });
+    let subcommand = subcommand.last();
     let recipe = subcommand.map(|(parser, own)| frame::recipe(parser, own));
     globals.typed = subcommand.map(|(parser, own)| frame::typed_flags(parser, own)).unwrap_or_default();
     frame::handle_signals();
@@ -108,9 +113,11 @@ pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ! {
 }
 
 /// Lets `--size -1` be refused as a size, and not as an unknown flag.
-fn take_negative_numbers(argument: clap::Arg) -> clap::Arg {
-    let has_value = argument.get_action().takes_values() && !argument.is_positional();
-    argument.allow_negative_numbers(has_value)
+fn take_negative_numbers(command: clap::Command) -> clap::Command {
+    command.mut_subcommands(take_negative_numbers).mut_args(|argument| {
+        let has_value = argument.get_action().takes_values() && !argument.is_positional();
+        argument.allow_negative_numbers(has_value)
+    })
 }
 
 fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
@@ -135,6 +142,7 @@ fn run(command: &Command, globals: &Globals, recipe: Recipe) -> Result<Exit> {
         Command::Merge(command) => command.run(globals),
         Command::Stack(command) => command.run(globals),
         Command::Unstack(command) => command.run(globals),
+        Command::Evaluate(command) => command.run(globals),
         Command::Demo(command) => command.run(globals),
         Command::Report(command) => command.run(globals),
         Command::Doctor(command) => command.run(globals),

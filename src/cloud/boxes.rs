@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::MAX_ROWS;
+use super::{ClassNames, MAX_ROWS};
 use crate::error::{Error, Result};
 use crate::geom::{OrientedBox, angle};
 
@@ -82,6 +82,13 @@ impl Boxes {
         let ids: Vec<u32> = labels.into_iter().map(|label| id_of(label.as_ref())).collect();
         self.require_one_each(ids.len(), "labels")?;
         Ok(Self { labels: Some(Labels { names, ids }), ..self })
+    }
+
+    /// With each label that is a number replaced by its name, if it has one.
+    pub(crate) fn named(mut self, names: &ClassNames) -> Result<Self> {
+        let Some(labels) = self.labels.take() else { return Ok(self) };
+        let spelled: Vec<_> = labels.names.iter().map(|label| names.spell(label)).collect();
+        self.with_labels(labels.ids.iter().map(|&id| spelled[id as usize]))
     }
 
     /// The number of boxes.

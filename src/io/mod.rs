@@ -14,6 +14,7 @@ mod format;
 mod labels;
 mod las;
 mod limits;
+mod list;
 mod loss;
 mod mesh;
 pub mod npy;
@@ -38,13 +39,14 @@ pub mod text;
 
 use std::path::Path;
 
-pub use boxes::{BOX_EXTENSIONS, BoxFile, BoxReadOptions, read_boxes, read_boxes_from};
+pub use boxes::{Appearance, BOX_EXTENSIONS, BoxFile, BoxReadOptions, read_boxes, read_boxes_from};
 pub use calibration::Calibration;
 pub use class_names::{parse_class_names, read_class_names};
 pub use codec::is_inside_codec;
 pub use format::{Format, is_named_copc, split_name};
 pub use labels::{LABEL_EXTENSIONS, LabelOptions, Labels, PACKED_LABELS, read_labels, read_labels_from, write_labels};
 pub use las::coordinate_system;
+pub use list::read_list;
 pub use objects::{OBJECT_TABLE, is_object_table, write_object_table};
 pub use options::{Columns, Decimal, Encoding, Progress, ReadOptions, WriteOptions};
 pub use photo::{PHOTO_EXTENSIONS, Photo};

@@ -3,6 +3,7 @@
 //! The host frames a camera on a sample of the points and chooses colors; either device splats and shades them;
 //! the host adds boxes and text.
 
+pub mod chart;
 mod detections;
 mod figure;
 mod options;

@@ -20,7 +20,7 @@ pub use history::History;
 pub use kind::Kind;
 pub use manifest::{Manifest, Recipe};
 pub use names::{decode as path_of_name, folder_name, hash};
-pub use pairing::PairedInputs;
+pub use pairing::{PairedInputs, without_extension};
 pub use record::{Means, Record, Status, milliseconds};
 pub use shard::Shard;
 pub use walk::PassedOver;

@@ -118,7 +118,7 @@ fn is_pipe(_: &Path) -> bool {
     false
 }
 
-fn without_extension(name: &str) -> &str {
+pub fn without_extension(name: &str) -> &str {
     let extension = split_name(name.as_ref()).1;
     name.strip_suffix(extension).and_then(|rest| rest.strip_suffix('.')).unwrap_or(name)
 }

@@ -32,15 +32,15 @@ pub struct BoxInput {
 #[derive(Args)]
 pub struct BoxColumns {
     /// The columns of a box file, such as x,y,z,dx,dy,dz,heading,_,_,score,label
-    #[arg(long, value_name = "NAMES", value_parser = names, help_heading = HEADING)]
-    box_columns: Option<Names>,
+    #[arg(long, value_name = "NAMES", value_parser = box_names, help_heading = HEADING)]
+    box_columns: Option<BoxNames>,
 }
 
 /// Under its own name, so that clap takes the list for one value.
-type Names = Vec<String>;
+pub type BoxNames = Vec<String>;
 
-fn names(text: &str) -> Result<Names> {
-    let names: Names = text.split(',').map(|name| name.trim().to_owned()).collect();
+pub fn box_names(text: &str) -> Result<BoxNames> {
+    let names: BoxNames = text.split(',').map(|name| name.trim().to_owned()).collect();
     BoxReadOptions { box_columns: Some(names.clone()), ..BoxReadOptions::default() }.validate().map(|()| names)
 }
 
@@ -61,7 +61,7 @@ pub fn read_boxes(
 ) -> Result<BoxFile> {
     let path = argument.map_or_else(|| task.input().to_owned(), |argument| task.paired(argument));
     let calibration = calib.map(|calib| read_calibration(task, calib)).transpose()?;
-    let options = BoxReadOptions { calibration, decimal, box_columns: box_columns.clone() };
+    let options = BoxReadOptions { calibration, decimal, box_columns: box_columns.clone(), uncalibrated: false };
     let file = match task.piped(&path)? {
         Some(bytes) => io::read_boxes_from(bytes.to_vec(), &path, &options)?,
         None => io::read_boxes(&path, &options)?,

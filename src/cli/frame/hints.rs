@@ -3,19 +3,22 @@
 use crate::error::Error;
 
 /// Each option that a message of the library names, and its flag.
-const FLAGS: [(&str, &str); 12] = [
+const FLAGS: &[(&str, &str)] = &[
     ("box_columns", "--box-columns"),
     ("calibration", "--calib"),
     ("columns", "--columns"),
     ("decimal", "--decimal"),
     ("dtype", "--dtype"),
     ("encoding", "--encoding"),
+    ("field", "--field"),
+    ("ignore", "--ignore"),
     ("iou_aligned", "--aligned"),
     ("iou_best", "--best"),
     ("key", "--key"),
     ("labels", "--labels"),
     ("max_depth", "--max-depth"),
     ("per_label", "--per-label"),
+    ("protocol", "--protocol"),
 ];
 
 /// `message` with `--decimal comma` for `` `decimal=comma` ``. Anything else in backticks stays.

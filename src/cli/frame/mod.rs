@@ -46,14 +46,15 @@ mod view;
 mod warnings;
 
 pub use attached::attach;
-pub use boxes::{BoxColumns, BoxInput, POINTS_PER_BOX, read_boxes};
+pub use boxes::{BoxColumns, BoxInput, BoxNames, POINTS_PER_BOX, box_names, read_boxes};
 pub use camera::CameraFlags;
+pub use claims::Claims;
 pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use command::FileCommand;
 pub use exit::{Exit, handle_signals, wait_if_ending};
 pub use fields::KeptFields;
 pub use hints::explain;
-pub use joined::Joined;
+pub use joined::{Joined, Repeats};
 pub use normalize::Normalize;
 pub use options::{FileOptions, Globals};
 pub use preview::Preview;

@@ -289,7 +289,7 @@ impl<'a> Task<'a> {
     }
 
     /// What a reader tells how far it has come.
-    pub(super) fn gauge(&self) -> Option<crate::io::Progress> {
+    pub fn gauge(&self) -> Option<crate::io::Progress> {
         self.shared.spinner.and_then(Progress::gauge)
     }
 

@@ -28,6 +28,24 @@ const ROTATION: usize = 14;
 /// What the tracking set puts before those.
 const TRACKING_NAMES: [&str; 2] = ["frame", "track_id"];
 
+/// The places of what an [`Appearance`] is made of, after the type: truncated, occluded, top and bottom.
+pub const APPEARANCE: [usize; 4] = [1, 2, 5, 7];
+
+/// From a camera's axes (right, down, forward) to a lidar's (forward, left, up).
+pub const CAMERA_AXES: Matrix4<f64> =
+    Matrix4::new(0.0, 0.0, 1.0, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0);
+
+/// How well an object shows in the camera's image, from which its difficulty follows.
+#[derive(Clone, Copy, Debug)]
+pub struct Appearance {
+    /// The share that is outside the image.
+    pub truncation: f64,
+    /// From 0, fully visible, to 3, unknown.
+    pub occlusion: f64,
+    /// In pixels.
+    pub height: f64,
+}
+
 /// Labels have 15 columns, and results add a score.
 pub fn has_width(width: usize) -> bool {
     matches!(width, 15 | 16)

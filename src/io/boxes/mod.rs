@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::memory;
 use array::ArrayRows;
 use columns::BoxColumns;
+pub use kitti::Appearance;
 use table::TextRows;
 
 /// The extensions that [`BoxFile::write_rows`] knows.
@@ -31,6 +32,8 @@ pub struct BoxReadOptions {
     pub decimal: Option<Decimal>,
     /// A name for each column, as a header would give it. A column named `_` is only carried along.
     pub box_columns: Option<Vec<String>>,
+    /// Without a calibration, KITTI's boxes keep their camera's origin, which is enough to compare them with each other.
+    pub(crate) uncalibrated: bool,
 }
 
 impl BoxReadOptions {
@@ -112,6 +115,18 @@ impl BoxFile {
     /// What was skipped or guessed.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// How each box appears in the image, which only KITTI's files say.
+    pub(crate) fn appearances(&self) -> Result<Vec<Appearance>> {
+        match &self.rows {
+            Rows::Text(rows) if rows.is_kitti => rows.appearances(&self.columns),
+            _ if self.boxes.is_empty() => Ok(Vec::new()),
+            _ => Err(Error::input(
+                "is not in KITTI's format, so its boxes have no difficulty",
+                "give KITTI's 15 columns, with the score as the 16th in results, or use `protocol=plain`",
+            )),
+        }
     }
 
     /// Says where the scores should have been, if there are none.

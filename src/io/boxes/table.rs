@@ -7,12 +7,13 @@ use nalgebra::Matrix4;
 use rayon::prelude::*;
 
 use super::columns::{BoxColumns, ORDER};
-use super::{BoxFile, BoxReadOptions, Rows, kitti, numeric_label};
+use super::{Appearance, BoxFile, BoxReadOptions, Rows, kitti, numeric_label};
 use crate::cloud::{BOX_COLUMNS, Boxes, box_number_fault};
 use crate::error::{Error, Result};
+use crate::io::Calibration;
 use crate::io::limits::{MAX_COLUMNS, excerpt};
 use crate::io::text::number::is_missing;
-use crate::io::text::{Dialect, Row, Table, is_filler};
+use crate::io::text::{Dialect, Row, Table, is_filler, lines};
 
 const ROWS_PER_TASK: usize = 2048;
 
@@ -28,6 +29,27 @@ pub struct TextRows {
     pub is_kitti: bool,
     /// In lower case. Rows written under the same one stay as they are.
     pub extension: String,
+}
+
+impl TextRows {
+    /// For rows with KITTI's `columns`.
+    pub fn appearances(&self, columns: &BoxColumns) -> Result<Vec<Appearance>> {
+        let places = kitti::APPEARANCE.map(|place| place + columns.label.unwrap_or(0));
+        let appearance = |span: &Range<usize>| {
+            let mut cells = self.dialect.cells(&self.text.as_bytes()[span.clone()]).enumerate();
+            let [truncation, occlusion, top, bottom] = places.map(|place| {
+                let cell = cells.find(|&(at, _)| at == place).map_or(&[][..], |(_, cell)| cell);
+                self.dialect.number(cell).filter(|number| number.is_finite()).ok_or_else(|| {
+                    let (line, name) = (lines(&self.text.as_bytes()[..span.start]).count() + 1, &columns.names[place]);
+                    let cause =
+                        format!("line {line}, column {} ({name}): {} is not a finite number", place + 1, excerpt(cell));
+                    Error::input(cause, "correct or remove that line")
+                })
+            });
+            Ok(Appearance { truncation: truncation?, occlusion: occlusion?, height: bottom? - top? })
+        };
+        self.spans.iter().map(appearance).collect()
+    }
 }
 
 pub fn read(text: String, extension: String, options: &BoxReadOptions) -> Result<BoxFile> {
@@ -131,12 +153,13 @@ impl RowParser {
                 );
             }
             let columns = tracking.unwrap_or_else(|| kitti::columns(named.map_or(width, Vec::len)));
-            let Some(calibration) = &options.calibration else {
+            let calibrated = options.calibration.as_ref().map(Calibration::camera_to_lidar);
+            let Some(camera_to_lidar) = calibrated.or(options.uncalibrated.then_some(kitti::CAMERA_AXES)) else {
                 let (line, x) = (rows.first().map_or(1, |row| row.line), columns.shape[0] + 1);
                 let cause = format!("line {line}, columns {x} to {}: this KITTI label is in the camera's frame", x + 3);
                 return Err(Error::input(cause, "give the frame's calibration file with `calibration`"));
             };
-            return Ok(Self { dialect, columns, camera_to_lidar: Some(calibration.camera_to_lidar()) });
+            return Ok(Self { dialect, columns, camera_to_lidar: Some(camera_to_lidar) });
         }
 
         let ends_in_word = |row: &Row| dialect.cells(row.text.as_bytes()).nth(7).is_some_and(is_word);

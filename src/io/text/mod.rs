@@ -17,5 +17,6 @@ pub(super) use cloud::{narrow, read_cloud, write_cloud};
 pub(super) use columns::read_columns;
 pub use declared::read_declared;
 pub use dialect::{Dialect, Separator, is_filler};
+pub use preamble::lines;
 pub use table::{Row, Table};
 pub use write::{Digits, write_csv, write_rows};

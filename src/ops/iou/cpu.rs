@@ -90,7 +90,7 @@ pub(super) fn best(a: &BoxList, b: &BoxList) -> Vec<Match> {
 }
 
 /// Calls `found` with the row of each box of `tree` that may overlap `row` of `a`, and with their IoU.
-fn for_each_near(a: &BoxList, row: usize, tree: &BoxTree, slots: &mut Vec<u32>, mut found: impl FnMut(u32, f32)) {
+pub fn for_each_near(a: &BoxList, row: usize, tree: &BoxTree, slots: &mut Vec<u32>, mut found: impl FnMut(u32, f32)) {
     let solid = a.solid(row);
     tree.find(&a.region(&solid, row), slots);
     for_each_iou(&solid, &tree.solids, slots, |slot, iou| found(tree.rows[slot as usize], iou));

@@ -5,6 +5,8 @@ pub mod cuda;
 
 use std::collections::{HashMap, HashSet};
 
+pub use cpu::for_each_near;
+
 use crate::cloud::{Boxes, NO_ROW};
 use crate::device::{Device, on_gpu};
 use crate::error::{Error, Result};
@@ -39,11 +41,11 @@ pub struct Match {
 
 impl Match {
     /// The largest key is the best match.
-    fn key(iou: f32, row: u32) -> u64 {
+    pub(crate) fn key(iou: f32, row: u32) -> u64 {
         u64::from(iou.to_bits()) << 32 | u64::from(!row)
     }
 
-    fn from_key(key: u64) -> Self {
+    pub(crate) fn from_key(key: u64) -> Self {
         let iou = f32::from_bits((key >> 32) as u32);
         Self { row: (iou > 0.0).then_some(!(key as u32)), iou }
     }

@@ -2,7 +2,7 @@
 
 mod classes;
 
-pub use classes::{class_color, label_color};
+pub use classes::class_color;
 
 use super::picture::{Rgb, luminance, mix};
 
