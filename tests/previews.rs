@@ -1,7 +1,9 @@
 //! Each preview shows what its operator did.
 
 use pcproc::internal::preview;
-use pcproc::{Boxes, Camera, Cloud, Device, Field, NO_ROW, Point, ProjectOptions, project};
+use pcproc::{
+    Boxes, Camera, Cloud, CompareOptions, Device, Field, NO_ROW, Point, Positions, ProjectOptions, compare, project,
+};
 
 use crate::support::picture::{Image, Rgb, mostly};
 
@@ -63,6 +65,36 @@ fn a_label_keeps_its_color_from_source_to_result() {
     let (left, right): (Vec<_>, Vec<_>) = shown(&image, mostly(0)).into_iter().partition(|pixel| pixel[0] < half);
     let (dot, patch) = (mean_column(&left), mean_column(&right) - half);
     assert!(dot.max(patch) < half / 2 - 60 && dot.abs_diff(patch) < 60, "{dot}, {patch}");
+}
+
+/// Both halves of the preview of a square of points, against the truth that it is with its last rows `lifted`.
+fn compared(lifted: f32, rows: usize) -> [Image; 2] {
+    let square = |lift: f32| {
+        (0..400).map(move |row| [(row / 20) as f32, (row % 20) as f32, if row >= 320 { lift } else { 0.0 }])
+    };
+    let clouds = [Vec::from_iter(square(lifted).take(rows)), square(0.0).collect()];
+    let [prediction, truth] = clouds.map(|points| Positions::of(&Cloud::from_points(&points).unwrap()));
+    let mut options = CompareOptions::default();
+    options.threshold = 0.1;
+    let result = compare(&Device::Cpu, prediction.points(), truth.points(), &options).unwrap();
+    let image = Image::from(preview::distances(&"a".into(), [&prediction, &truth], &result, 0.1).unwrap());
+    [image.columns(0..900), image.columns(902..1802)]
+}
+
+#[test]
+fn a_comparison_shows_both_directions_on_the_scale_of_its_threshold() {
+    let is_warm = |[red, _, blue]: Rgb| red > 100 && red / 3 * 2 > blue;
+    let is_red = |[red, green, _]: Rgb| red > 100 && green < 50;
+    let [_, close] = compared(0.09, 400);
+    assert!(shown(&close, is_warm).is_empty());
+    let [over, _] = compared(0.11, 400);
+    assert!(mean_column(&shown(&over, is_warm)) > 560 && shown(&over, is_red).is_empty());
+    // Every predicted point is right, and a fifth of the truth is missed.
+    let [perfect, missed] = compared(0.0, 320);
+    assert!(shown(&perfect, is_warm).is_empty() && mean_column(&shown(&missed, is_red)) > 560);
+    // Only there do distances pass the end of the color bar, which then narrows to a point.
+    let at_its_end = |half: &Image| half.columns(881..882).find(is_red).len();
+    assert!(at_its_end(&close) == 10 && (1..5).contains(&at_its_end(&missed)), "{}", at_its_end(&missed));
 }
 
 #[test]

@@ -11,7 +11,8 @@ use crate::support::random::Random;
 on_every_device!(
     known_points_land_on_known_pixels,
     near_hides_far_and_the_lowest_row_wins_a_tie,
-    disks_equal_their_reference
+    disks_equal_their_reference,
+    a_transparent_picture_over_a_color_is_the_picture_on_that_color
 );
 on_every_gpu!(a_gpu_draws_the_pixels_of_the_cpu);
 
@@ -111,6 +112,20 @@ fn disks_equal_their_reference(device: &Device) {
         lit != image.at([column, row]).map(|channel| channel > 0)
     });
     assert_eq!(wrong.collect::<Vec<_>>(), [[0; 2]; 0]);
+}
+
+fn a_transparent_picture_over_a_color_is_the_picture_on_that_color(device: &Device) {
+    const PAPER: Rgb = [90, 160, 20];
+    let cloud = colored(&Vec::from_iter(sheet(8).into_iter().zip([RED, [220; 3], BLACK].into_iter().cycle())));
+    let options = with(bare(View::Iso), |options| (options.point_size, options.background) = (Some(6.0), Some(PAPER)));
+    let clear = render(device, &cloud, None, &with(options.clone(), |options| options.transparent = true)).unwrap();
+    let alpha = clear.alpha().unwrap();
+    assert!([0, 127, 255].iter().all(|level| alpha.contains(level)));
+    for ((pixel, &alpha), expected) in clear.pixels().iter().zip(alpha).zip(draw(device, &cloud, &options).pixels) {
+        let share = f32::from(alpha) / 255.0;
+        let over = |channel: usize| share * f32::from(pixel[channel]) + (1.0 - share) * f32::from(PAPER[channel]);
+        assert!((0..3).all(|channel| (over(channel) - f32::from(expected[channel])).abs() < 2.5), "{pixel:?} {alpha}");
+    }
 }
 
 fn a_gpu_draws_the_pixels_of_the_cpu(device: &Device) {
@@ -238,6 +253,30 @@ fn z_is_up_but_for_depth_cameras_and_models_built_on_y() {
 }
 
 #[test]
+fn a_chair_stands_on_its_feet() {
+    let mut random = Random(5);
+    let legs =
+        [[0.0, 0.0], [0.41, 0.0], [0.0, 0.41], [0.41, 0.41]].map(|[x, y]| ([x, y, 0.0], [0.04, 0.04, 0.45], 100));
+    let seat_and_back = [([0.0, 0.0, 0.45], [0.45, 0.45, 0.04], 700), ([0.0, 0.0, 0.49], [0.45, 0.02, 0.5], 800)];
+    let parts = legs.into_iter().chain(seat_and_back).flat_map(|(corner, size, count)| vec![(corner, size); count]);
+    let chair: Vec<Point> =
+        parts.map(|(corner, size)| [0, 1, 2].map(|axis| corner[axis] + random.between(0.0, size[axis]))).collect();
+    let centered = |[x, y, z]: Point| [x - 0.225, y - 0.225, z - 0.495].map(|at| at / 1.18);
+    let with_y_up = |[x, y, z]: Point| [x, z, -y];
+    for (place, up) in [
+        // Its back is a flat side at low y.
+        (&(|point| point) as &dyn Fn(Point) -> Point, Up::Z),
+        (&centered, Up::Z),
+        (&|point| with_y_up(with_y_up(centered(point))).map(|at| -at), Up::Z),
+        (&|point| with_y_up(centered(point)), Up::Y),
+    ] {
+        let cloud = Cloud::from_points(&Vec::from_iter(chair.iter().map(|&point| place(point)))).unwrap();
+        let told = with(bare(View::Iso), |options| options.up = Some(up));
+        assert!(draw(&Device::Cpu, &cloud, &bare(View::Iso)) == draw(&Device::Cpu, &cloud, &told), "{up:?}");
+    }
+}
+
+#[test]
 fn shading_shows_the_shape_of_a_surface_of_one_color() {
     let roof: Vec<_> = sheet(90).iter().map(|&[x, y, _]| ([x, y, -(x - 45.0).abs()], [200; 3])).collect();
     let image = draw(&Device::Cpu, &colored(&roof), &with(bare(View::Top), |options| options.color = Coloring::Rgb));
@@ -321,6 +360,8 @@ fn what_cannot_be_drawn_is_refused_with_its_cause() {
         (&[[0.0; 3]], with(plain(), |o| o.color = Coloring::Rgb), ErrorKind::Input, "no colors"),
         (&[[0.0; 3]], with(plain(), |o| o.size = [16_385, 10]), ErrorKind::Usage, "16384"),
         (&[[0.0; 3]], with(plain(), |o| o.point_size = Some(f32::NAN)), ErrorKind::Usage, "point size"),
+        (&[[0.0; 3]], with(plain(), |o| o.color_range = Some([1.0; 2])), ErrorKind::Usage, "color range"),
+        (&[[0.0; 3]], with(plain(), |o| o.center = Some([1e300; 3])), ErrorKind::Usage, "center"),
         (&[[0.0; 3]], bare(View::Orbit { azimuth: 0.0, elevation: 91.0 }), ErrorKind::Usage, "elevation"),
     ] {
         let (found, message) = refusal(points, options);

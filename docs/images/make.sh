@@ -11,6 +11,15 @@ pcproc sample "$assets/room.ply" -n 4096 --preview -o sample.ply
 pcproc group "$assets/airplane.pcd" -n 64 -k 128 --preview -o groups.npz
 pcproc nms "$assets/street.proposals.csv" --preview -o nms.csv
 pcproc render "$assets/street.bin" --boxes nms.csv --size 1200x640 -o street.png
+pcproc render "$assets/street.bin" --boxes found.csv --truth "$assets/street.boxes.csv" --view top --size 1200x560 -o truth.png
+pcproc sample "$assets/room.ply" -n 512 -o few.ply
+pcproc interpolate few.ply --onto "$assets/room.ply" -o carried.ply
+printf '%s\n' floor wall ceiling sofa table chair shelf plant lamp >names.txt
+pcproc render carried.ply "$assets/room.ply" --panels --color label --class-names names.txt --background white \
+    --size 1200x500 -o panels.png
+pcproc filter "$assets/airplane.pcd" --where 'y<0.45' -o part.pcd
+pcproc transform part.pcd --rotate 0,1.5,0 -o predicted.pcd
+pcproc compare predicted.pcd "$assets/airplane.pcd" --preview -o compare.pcd
 pcproc project "$assets/street.bin" --calib "$assets/street.calib.txt" --size 1242x375 \
     --preview --boxes "$assets/street.boxes.csv" -o depth.npy
 

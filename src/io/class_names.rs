@@ -38,6 +38,9 @@ fn parse(text: &str) -> Result<ClassNames, String> {
             None => Ok(ClassNames::new((0..).zip(lines.iter().map(|&(_, name)| name)))),
         };
     };
+    if first > lines.len() - first {
+        return Err(format!("line {} starts with a value, and line {} does not", lines[first].0, lines[0].0));
+    }
     let mut names = BTreeMap::new();
     for (number, line) in &lines[first..] {
         let (value, name) = numbered(line).ok_or_else(|| format!("line {number} is not a value and a name"))?;

@@ -11,9 +11,9 @@ use crate::ops::iou::{IouOptions, iou_matrix};
 use crate::words::{count, counted};
 
 /// These three stay apart for those who confuse red and green.
-const CORRECT: Rgb = [40, 190, 235];
+const CORRECT: Rgb = [24, 172, 232];
 const FALSE: Rgb = [255, 60, 70];
-const MISSED: Rgb = [255, 200, 0];
+const MISSED: Rgb = [250, 184, 0];
 
 /// The boxes of a picture.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! A view of points, with boxes over them and annotations over both; and pictures of one view or several.
 
-use super::options::{RenderOptions, Up};
+use super::options::Up;
 use super::overlay::{KeyStrip, Pen, Wireframe, caption, draw_tags, draw_wireframes, scale_and_axes};
 use super::paint::Painting;
 use super::palette;
@@ -82,8 +82,7 @@ impl Figure {
     }
 
     fn background(&self) -> Rgb {
-        let RenderOptions { background, transparent, .. } = self.stage.options;
-        background.unwrap_or(if transparent { palette::WHITE } else { self.painting.background })
+        self.stage.options.paper().unwrap_or(self.painting.background)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a caller may choose about a picture.
 
+use super::palette::WHITE;
 use super::picture::Rgb;
 use crate::cloud::{Boxes, ClassNames};
 use crate::error::{Error, Result};
@@ -76,6 +77,11 @@ impl Default for RenderOptions {
 }
 
 impl RenderOptions {
+    /// What the picture will be seen on, unless that is left to the colors of the points.
+    pub(super) fn paper(&self) -> Option<Rgb> {
+        self.background.or(self.transparent.then_some(WHITE))
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         require_image_size(self.size)?;
         if let Some(size) = self.point_size.filter(|&size| !(size > 0.0 && size <= MAX_POINT_SIZE)) {

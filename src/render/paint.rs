@@ -40,8 +40,11 @@ impl Painting {
                 let are_telling = colors.iter().all(Option::is_some) && colors.iter().flatten().any(|own| varies(own));
                 if are_telling && stage.options.color_range.is_none() {
                     Self::by_own_colors(&colors)?
+                } else if stage.has_boxes {
+                    let is_light = stage.options.paper().is_some_and(|paper| palette::ink_on(paper) == palette::DARK);
+                    by_height(if is_light { Ramp::Graphite } else { Ramp::Slate })
                 } else {
-                    by_height(if stage.has_boxes { Ramp::Slate } else { Ramp::Viridis })
+                    by_height(Ramp::Viridis)
                 }
             }
             Coloring::Rgb => Self::by_own_colors(&colors())?,

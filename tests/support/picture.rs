@@ -29,6 +29,18 @@ impl Image {
         self.pixels[y * self.size[0] + x]
     }
 
+    /// The part between these columns.
+    pub fn columns(&self, columns: std::ops::Range<usize>) -> Self {
+        let pixels = self.pixels.chunks(self.size[0]).flat_map(|row| &row[columns.clone()]).copied().collect();
+        Self { size: [columns.len(), self.size[1]], pixels }
+    }
+
+    /// The column and row of every pixel that is not as in `other`.
+    pub fn changes_from(&self, other: &Self) -> Vec<[usize; 2]> {
+        assert_eq!(self.size, other.size);
+        self.find(|_| true).into_iter().filter(|&pixel| self.at(pixel) != other.at(pixel)).collect()
+    }
+
     /// The column and row of every pixel that passes `test`.
     pub fn find(&self, test: impl Fn(Rgb) -> bool) -> Vec<[usize; 2]> {
         let found = self.pixels.iter().enumerate().filter(|(_, pixel)| test(**pixel));
@@ -55,6 +67,22 @@ pub fn mostly(channel: usize) -> impl Fn(Rgb) -> bool + Copy {
         let [own, next, last] = [0, 1, 2].map(|step| u32::from(pixel[(channel + step) % 3]));
         own > 60 && 2 * own > 3 * next.max(last)
     }
+}
+
+/// How far apart two colors look: their distance in CIELAB, where about 2 is just noticeable.
+pub fn color_distance(a: Rgb, b: Rgb) -> f64 {
+    let [a, b] = [a, b].map(|color| {
+        let light = color.map(|channel| ((f64::from(channel) / 255.0 + 0.055) / 1.055).powf(2.4));
+        let weights = [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177, 0.1095, 0.8728]];
+        let [x, y, z] = weights.map(|row| (0..3).map(|channel| row[channel] * light[channel]).sum::<f64>().cbrt());
+        [116.0 * y, 500.0 * (x - y), 200.0 * (y - z)]
+    });
+    (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum::<f64>().sqrt()
+}
+
+/// Red, green, blue and alpha of every pixel of a PNG.
+pub fn read_rgba(path: &Path) -> Vec<[u8; 4]> {
+    decode(path, png::ColorType::Rgba, png::BitDepth::Eight).1.as_chunks().0.to_vec()
 }
 
 /// The size and the values of a 16-bit gray PNG.

@@ -11,9 +11,8 @@ const MAX_TAGS: usize = 24;
 /// Puts each tag against a side of its box, clear of every box and of `taken`. One that finds no room is left out.
 /// If there are too many, so are those that the legend stands in for.
 pub fn draw_tags(picture: &mut Picture, pen: Pen, boxes: &[Wireframe], locate: Locate, mut taken: Vec<Area>) {
-    let pen = pen.smaller();
     let whole = Area::new([0, 0], picture.size().map(i64::from));
-    let in_view = |wireframe| Some((wireframe, Wireframe::bounds(wireframe, pen, locate)?.within(whole)?));
+    let in_view = |wireframe| Some((wireframe, Wireframe::bounds(wireframe, picture.size(), pen, locate)?));
     let mut boxes: Vec<_> = boxes.iter().filter_map(in_view).collect();
     taken.extend(boxes.iter().map(|&(_, bounds)| bounds));
     boxes.retain(|(wireframe, _)| !wireframe.tag.is_empty());
@@ -21,6 +20,7 @@ pub fn draw_tags(picture: &mut Picture, pen: Pen, boxes: &[Wireframe], locate: L
         boxes.retain(|(wireframe, _)| wireframe.stands_out || wireframe.key.is_empty());
     }
     boxes.sort_by_key(|(wireframe, _)| !wireframe.stands_out);
+    let pen = pen.smaller();
     for (wireframe, bounds) in boxes.into_iter().take(MAX_TAGS) {
         let (text, line) = (pen.shorten(&wireframe.tag, 16 * pen.line()), pen.line());
         let size = [pen.width(&text) + line / 2, line];

@@ -70,12 +70,13 @@ impl Wireframe {
         }
     }
 
-    /// The pixels around what is in front of the camera, if anything is.
-    pub(super) fn bounds(&self, pen: Pen, locate: Locate) -> Option<Area> {
+    /// The pixels around it in a picture of `size`, if it is in view.
+    pub fn bounds(&self, size: [u32; 2], pen: Pen, locate: Locate) -> Option<Area> {
         let spots: Vec<Spot> = self.lines(locate).flatten().collect();
         let [columns, rows] = [0, 1].map(|axis| extremes(spots.iter().map(|spot| spot[axis].clamp(-1e9, 1e9))));
         let [start, end] = [0, 1].map(|end| [columns[end], rows[end]].map(|at| at.round() as i64));
-        (!spots.is_empty()).then(|| Area { start, end }.grown(self.stroke(pen).width as i64 / 2 + 2))
+        let area = (!spots.is_empty()).then(|| Area { start, end }.grown(self.stroke(pen).width as i64 / 2 + 2));
+        area?.within(Area::new([0, 0], size.map(i64::from)))
     }
 
     /// The edges, and for the heading an arrowhead on the top face that touches the front.

@@ -3,7 +3,7 @@
 use super::GRAY;
 use crate::cloud::{ClassNames, plain_name};
 use crate::random::scramble;
-use crate::render::picture::Rgb;
+use crate::render::picture::{Rgb, luminance};
 
 /// A maximally distinct set, after Glasbey et al., "Colour Displays for Categorical Images" (2007): none is gray, and
 /// all show on black and on white. Farthest apart are the first 21, the numbers that ScanNet's benchmark uses, and
@@ -72,11 +72,26 @@ pub fn class_color(value: i64) -> Rgb {
 pub fn label_color(label: &str) -> Rgb {
     let name = plain_name(label);
     let known = || KNOWN_NAMES.iter().position(|names| names.split(' ').any(|known| known == name));
-    let hashed = || {
-        let hash = name.bytes().fold(0, |hash, byte| scramble(hash ^ u64::from(byte)));
-        KNOWN_NAMES.len() + (hash % (COLORS.len() - KNOWN_NAMES.len()) as u64) as usize
+    // Numbered names, such as class_7, take colors that follow one another.
+    let numbered = || {
+        let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        Some((hash(stem) % 8) as i64 + i64::from(name[stem.len()..].parse::<u32>().ok()?))
     };
-    class_color(ClassNames::number_in(label).unwrap_or_else(|| known().unwrap_or_else(hashed) as i64))
+    let value = ClassNames::number_in(label).or_else(|| Some(known()? as i64)).or_else(numbered);
+    value.map_or_else(|| vivid_color(hash(&name)), class_color)
+}
+
+fn hash(name: &str) -> u64 {
+    name.bytes().fold(1, |hash, byte| scramble(hash ^ u64::from(byte)))
+}
+
+/// One of millions of colors that are neither gray, dark nor pale, so that no two names are likely to share it.
+fn vivid_color(seed: u64) -> Rgb {
+    let colors = (0..).map(|attempt| scramble(seed.wrapping_add(attempt)).to_le_bytes());
+    let is_vivid = |color @ [red, green, blue]: Rgb| {
+        (90..220).contains(&luminance(color)) && red.max(green).max(blue) - red.min(green).min(blue) > 60
+    };
+    colors.map(|[red, green, blue, ..]| [red, green, blue]).find(|&color| is_vivid(color)).unwrap_or(GRAY)
 }
 
 impl ClassNames {

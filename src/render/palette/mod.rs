@@ -28,8 +28,10 @@ pub const THRESHOLD_SHARE: f64 = 0.25;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ramp {
     Viridis,
-    /// Grays, on which colored boxes stand out.
+    /// Grays on which colored boxes stand out, from near a dark background to far from it.
     Slate,
+    /// The same for a light background.
+    Graphite,
     /// Blue below a threshold, and from there on yellow to red.
     Error,
     /// Red when near and blue when far, by the logarithm, since most of what a camera sees is near.
@@ -47,6 +49,7 @@ impl Ramp {
         match self {
             Self::Viridis => part(colorous::VIRIDIS, 0.22, 1.0, share),
             Self::Slate => mix([88, 96, 112], [204, 208, 216], (255.0 * share) as u8),
+            Self::Graphite => mix([206, 210, 218], [84, 90, 104], (255.0 * share) as u8),
             Self::Error if share < THRESHOLD_SHARE => part(colorous::BLUES, 0.75, 0.35, share / THRESHOLD_SHARE),
             Self::Error => {
                 part(colorous::YELLOW_ORANGE_RED, 0.27, 0.8, (share - THRESHOLD_SHARE) / (1.0 - THRESHOLD_SHARE))

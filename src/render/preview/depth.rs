@@ -9,7 +9,7 @@ use crate::geom::Camera;
 use crate::memory;
 use crate::ops::project::DepthImage;
 use crate::render::detections::by_class;
-use crate::render::overlay::{Legend, Pen, caption, draw_tags, draw_wireframes};
+use crate::render::overlay::{KeyStrip, Legend, Pen, caption, draw_tags, draw_wireframes};
 use crate::render::paint::scale_over;
 use crate::render::palette::{self, Ramp};
 use crate::render::picture::{Picture, Rgb, mix};
@@ -57,24 +57,33 @@ pub fn depth(
         panels.push((image, "", format!("{} left by the visibility filter", counted(image.filled(), "pixel"))));
     }
     let panel_size = [size[0].max(LEAST_WIDTH), above + size[1]];
-    let mut picture = Picture::filled([panel_size[0], panel_size[1] * panels.len() as u32 + below], palette::DARK);
-    // Depth takes every hue, so boxes are white.
-    let wireframes = boxes.into_iter().flat_map(|boxes| by_class(boxes, &ClassNames::default()));
-    let wireframes: Vec<_> = wireframes.map(|wireframe| wireframe.recolored(palette::LIGHT)).collect();
     let locate = |place: Vector| {
         let [u, v, depth] = camera.project(place.into());
         (depth > NEAREST_EDGE).then_some([u, v].map(|pixels| pixels * f64::from(zoom)))
     };
+    let box_pen = Pen::for_size([size[0], size[0] * 3 / 4]);
+    let mut wireframes = boxes.map_or(Vec::new(), |boxes| by_class(boxes, &ClassNames::default()));
+    wireframes.retain(|wireframe| wireframe.bounds(size, box_pen, &locate).is_some());
+    if photo.is_none() {
+        // Depth then fills the picture with every hue, so boxes are white.
+        wireframes = wireframes.into_iter().map(|wireframe| wireframe.recolored(palette::LIGHT)).collect();
+    }
+    let height_above_keys = panel_size[1] * panels.len() as u32 + below;
+    let keys = KeyStrip::new(&Legend::None, &wireframes, pen, [panel_size[0], height_above_keys]);
+    let mut picture = Picture::filled([panel_size[0], height_above_keys + keys.height()], palette::DARK);
     for (index, (image, title, facts)) in (0..).zip(panels) {
         let mut view = colorize(image, zoom, dot, &pixel);
-        draw_wireframes(&mut view, pen, &wireframes, &locate);
-        draw_tags(&mut view, pen, &wireframes, &locate, Vec::new());
+        draw_wireframes(&mut view, box_pen, &wireframes, &locate);
+        draw_tags(&mut view, box_pen, &wireframes, &locate, Vec::new());
         let mut header = Picture::filled([panel_size[0], above], palette::DARK);
         caption(&mut header, pen, title, &facts);
         picture.paste(&header, [0, index * panel_size[1]]);
         picture.paste(&view, [(panel_size[0] - size[0]) / 2, index * panel_size[1] + above]);
     }
-    Legend::Bar { title: "depth".into(), scale }.draw_bar(&mut picture, pen);
+    let mut footer = Picture::filled([panel_size[0], below], palette::DARK);
+    Legend::Bar { title: "depth".into(), scale }.draw_bar(&mut footer, pen);
+    picture.paste(&footer, [0, height_above_keys - below]);
+    keys.draw(&mut picture);
     Ok(picture)
 }
 

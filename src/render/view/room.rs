@@ -149,3 +149,45 @@ fn wall_direction(points: &[Vector], [x, y, _]: [Vector; 3]) -> Vector {
     let (sin, cos) = libm::sincos(best.to_radians());
     x * cos + y * sin
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    /// A floor of 6 by 6 and walls 2.6 high, which `depth` sets back from each side: west, east, south and north.
+    fn room(depth: impl Fn(usize, f64) -> f64) -> Vec<Vector> {
+        let mut random = Random(1);
+        let point = |index: usize| {
+            let (along, other, side) = (6.0 * random.unit() - 3.0, random.unit(), index % 6);
+            let out = (3.0 - depth(side, along)) * if side % 2 == 0 { -1.0 } else { 1.0 };
+            match side {
+                0 | 1 => Vector::new(out, along, 2.6 * other),
+                2 | 3 => Vector::new(along, out, 2.6 * other),
+                _ => Vector::new(along, 6.0 * other - 3.0, 0.0),
+            }
+        };
+        (0..2048).map(point).collect()
+    }
+
+    /// What the caption says from the south, and the share of the south wall that stands.
+    fn from_the_south(points: &[Vector]) -> (&'static str, f64) {
+        let room = Room::around(points, [Vector::x(), Vector::y(), Vector::z()]);
+        assert!(room.is_plausible());
+        let (planes, words) = room.cut(Vector::new(0.0, -0.85, 0.53));
+        let wall: Vec<Vector> = points.iter().skip(2).step_by(6).filter(|point| point.z < 2.0).copied().collect();
+        (words, share(&wall, |point| !planes.removes(point.cast().into())))
+    }
+
+    #[test]
+    fn uneven_walls_are_cut_away_whole() {
+        let (words, standing) = from_the_south(&room(|_, along| 0.2 + 0.2 * (5.0 * along).sin()));
+        assert!(words == ", cut open" && standing < 0.05, "{words}: {standing}");
+    }
+
+    #[test]
+    fn a_room_whose_near_wall_stands_is_not_called_open() {
+        let (words, standing) = from_the_south(&room(|side, along| if side == 2 { (along + 3.0) / 2.5 } else { 0.0 }));
+        assert!(words != ", cut open" && standing > 0.6, "{words}: {standing}");
+    }
+}
