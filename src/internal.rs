@@ -9,7 +9,9 @@ pub use crate::io::{
     LabelOptions, Labels, parse_pose, read_boxes_from, read_cloud_from, read_labels_from, read_mesh_from,
 };
 pub use crate::prepare::surface::Surface;
-pub use crate::render::{preview, render_resident};
+pub use crate::render::{
+    Background, panels_size, parse_background, parse_coloring, preview, render_panels, render_resident,
+};
 pub use crate::simd::{choose_level as choose_simd_level, level as simd_level};
 
 /// The CPU's counterparts of more device functions, which fill slices as those in [`crate::cpu`] do.

@@ -48,6 +48,7 @@ mod words;
 pub use cloud::{Batch, Boxes, ClassNames, Cloud, Field, NO_ROW, Positions, Scalar, Values};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
+pub use evaluate::MinIou;
 pub use geom::{Camera, OrientedBox, Point};
 pub use gpu::Gpu;
 pub use io::{

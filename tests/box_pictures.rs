@@ -98,3 +98,19 @@ fn the_command_counts_its_boxes_and_warns_of_what_cannot_match() {
     run("--boxes found.csv --truth truth.csv --iou 0").exits(2, &[]);
     run("--truth absent.csv").exits(1, &["absent.csv"]);
 }
+
+#[test]
+fn a_picture_matches_boxes_as_the_score_does() {
+    let scratch = Scratch::with_clouds(&["a.ply"]);
+    // Their IoU is 1/3, and that of their footprints 1.
+    scratch.write("found.csv", "0,0,0.5,1,1,1,0,0.9,7\n");
+    scratch.write("truth.csv", "0,0,0,1,1,1,0,car\n");
+    scratch.write("names.txt", "7 car\n");
+    for (flags, is_match) in [("", false), ("--bev", true), ("--iou car=0.3", true), ("--iou 0.3,car=0.4", false)] {
+        let flags = format!("--truth-columns x,y,z,dx,dy,dz,heading,label --class-names names.txt {flags}");
+        let scores = scratch.run(&format!("evaluate boxes found.csv truth.csv --json {flags}")).exits(0, &[]).json();
+        scratch.run(&format!("render a.ply --size 200x200 --boxes found.csv --truth truth.csv {flags}")).exits(0, &[]);
+        let is_blue = Image::read(&scratch.path("a.png")).pixels.contains(&[24, 172, 232]);
+        assert_eq!([scores["map"] == 1.0, is_blue], [is_match; 2], "{flags}");
+    }
+}

@@ -8,16 +8,17 @@ use clap::{ArgGroup, Args, ValueEnum};
 use super::folders::{Dataset, Recipe};
 use super::frame::console::counted;
 use super::frame::{
-    self, BoxColumns, CloudInput, Exit, FileCommand, FileOptions, Globals, Kind, Output, Spec, Task, ViewFlags, parse,
-    read_boxes,
+    self, BoxColumns, BoxNames, CloudInput, Exit, FileCommand, FileOptions, Globals, Kind, Output, Spec, Task,
+    ViewFlags, box_names, parse, read_boxes,
 };
 use super::placement::{Cost, estimate, footprint};
 use crate::cloud::{Boxes, ClassNames, Cloud, non_finite_warning};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::evaluate::MinIou;
 use crate::io::{self, BoxFile};
 use crate::ops::iou::foreign_labels_warning;
-use crate::render::{self, Coloring, Picture, RenderOptions};
+use crate::render::{self, Background, Coloring, Picture, RenderOptions, parse_background, parse_coloring};
 
 const MAX_PANELS: usize = 24;
 const BOXES: &str = "Boxes";
@@ -57,7 +58,7 @@ pub struct Render {
     center: Option<[f64; 3]>,
 
     /// What the colors show, or one color. auto is rgb if the cloud has colors, else height
-    #[arg(long, value_name = "auto|rgb|height|FIELD|#RRGGBB", default_value = "auto", value_parser = coloring)]
+    #[arg(long, value_name = "auto|rgb|height|FIELD|#RRGGBB", default_value = "auto", value_parser = parse_coloring)]
     color: Coloring,
 
     /// Names for the legend: one on each line for the values from 0, or lines such as "40 road"
@@ -69,7 +70,7 @@ pub struct Render {
     point_size: Option<f32>,
 
     /// black, white, gray, transparent, #RRGGBB or R,G,B [default: a gray that sets off the points]
-    #[arg(long, value_name = "COLOR", value_parser = background)]
+    #[arg(long, value_name = "COLOR", value_parser = parse_background)]
     background: Option<Background>,
 
     /// Remove the ceiling and the near walls. auto does so for a room
@@ -91,9 +92,17 @@ pub struct Render {
     #[arg(long, value_name = "FILE", help_heading = BOXES)]
     truth: Option<PathBuf>,
 
-    /// The IoU from which a box matches a true one of its label
-    #[arg(long, value_name = "T", default_value_t = 0.5, requires_all = ["boxes", "truth"], help_heading = BOXES)]
-    iou: f64,
+    /// The columns of the truth, if they are others, such as x,y,z,dx,dy,dz,heading,label
+    #[arg(long, value_name = "NAMES", value_parser = box_names, requires = "truth", help_heading = BOXES)]
+    truth_columns: Option<BoxNames>,
+
+    /// The IoU that a match needs: one number, or such as Car=0.7,Pedestrian=0.5
+    #[arg(long, value_name = "T", default_value = "0.5", requires_all = ["boxes", "truth"], help_heading = BOXES)]
+    iou: MinIou,
+
+    /// Match by footprints (the bird's-eye view), not volumes
+    #[arg(long, requires_all = ["boxes", "truth"], help_heading = BOXES)]
+    bev: bool,
 
     /// Leave out boxes with a lower score
     #[arg(long, value_name = "S", value_parser = parse::finite, requires = "boxes", help_heading = BOXES)]
@@ -124,12 +133,6 @@ enum Cutaway {
     Off,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Background {
-    Color([u8; 3]),
-    Transparent,
-}
-
 impl Render {
     pub fn run(&self, globals: &Globals, recipe: Recipe) -> Result<Exit> {
         let inputs = match &self.inputs[..] {
@@ -148,8 +151,8 @@ impl Render {
         frame::run(&Drawing { flags: self, inputs, others, size }, globals, recipe)
     }
 
-    fn read_boxes(&self, task: &mut Task, argument: Option<&Path>) -> Result<Option<Boxes>> {
-        let read = |path| read_boxes(task, Some(path), self.calib.as_deref(), self.clouds.decimal, &self.box_columns);
+    fn read_boxes(&self, task: &mut Task, argument: Option<&Path>, columns: &BoxColumns) -> Result<Option<Boxes>> {
+        let read = |path| read_boxes(task, Some(path), self.calib.as_deref(), self.clouds.decimal, columns);
         Ok(argument.map(read).transpose()?.map(BoxFile::into_boxes))
     }
 
@@ -190,7 +193,8 @@ impl Drawing<'_> {
             transparent: flags.background == Some(Background::Transparent),
             cutaway: (flags.cutaway != Cutaway::Auto).then_some(flags.cutaway == Cutaway::On),
             annotate: !flags.bare,
-            min_iou: flags.iou,
+            min_iou: flags.iou.clone(),
+            bev: flags.bev,
             min_score: flags.min_score,
             tags: !flags.no_tags,
             ..flags.view.request(title).options()
@@ -245,8 +249,9 @@ impl FileCommand for Drawing<'_> {
 
     fn read(&self, task: &mut Task) -> Result<Scene> {
         let flags = self.flags;
-        let (boxes, truth) =
-            (flags.read_boxes(task, flags.boxes.as_deref())?, flags.read_boxes(task, flags.truth.as_deref())?);
+        let boxes = flags.read_boxes(task, flags.boxes.as_deref(), &flags.box_columns)?;
+        let truth_columns = flags.box_columns.unless(flags.truth_columns.as_ref());
+        let truth = flags.read_boxes(task, flags.truth.as_deref(), &truth_columns)?;
         let has_scores = boxes.as_ref().is_some_and(|boxes| boxes.is_empty() || boxes.scores().is_some());
         task.note_flag("--min-score", has_scores, || "on boxes without scores".into());
         if flags.class_names.is_none() {
@@ -299,35 +304,4 @@ fn captions(paths: &[PathBuf]) -> Vec<String> {
         |&parts: &usize| paths.iter().all(|a| paths.iter().all(|b| a == b || tail(a, parts) != tail(b, parts)));
     let parts = (1..).find(distinguishes).unwrap_or(1);
     paths.iter().map(|path| tail(path, parts).to_string_lossy().into_owned()).collect()
-}
-
-fn coloring(text: &str) -> Result<Coloring, &'static str> {
-    Ok(match text {
-        "auto" => Coloring::Auto,
-        "rgb" => Coloring::Rgb,
-        "height" => Coloring::Height,
-        hex if hex.starts_with('#') => Coloring::Uniform(color(hex).ok_or("give a color as #RRGGBB")?),
-        field => Coloring::Field(field.into()),
-    })
-}
-
-fn background(text: &str) -> Result<Background, &'static str> {
-    let transparent = text.eq_ignore_ascii_case("transparent").then_some(Background::Transparent);
-    let background = transparent.or(color(text).map(Background::Color));
-    background.ok_or("give black, white, gray, transparent, #RRGGBB, or R,G,B from 0 to 255")
-}
-
-fn color(text: &str) -> Option<[u8; 3]> {
-    let from_hex = |digits: &str| {
-        let [_, red, green, blue] = u32::from_str_radix(digits, 16).ok()?.to_be_bytes();
-        (digits.len() == 6).then_some([red, green, blue])
-    };
-    let from_bytes =
-        || text.split(',').map(|byte| byte.trim().parse::<u8>().ok()).collect::<Option<Vec<u8>>>()?.try_into().ok();
-    match text.to_ascii_lowercase().as_str() {
-        "black" => Some([0; 3]),
-        "white" => Some([255; 3]),
-        "gray" | "grey" => Some([128; 3]),
-        other => from_hex(other.trim_start_matches('#')).or_else(from_bytes),
-    }
 }

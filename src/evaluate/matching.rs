@@ -1,5 +1,6 @@
 //! Greedy matching of one frame's detections to its truths, as in COCO's evaluation.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use crate::cloud::Boxes;
@@ -10,32 +11,50 @@ use crate::spatial::boxes::cpu::BoxTree;
 
 const USUAL_MIN_IOU: f64 = 0.5;
 
-/// The IoU that a match needs, as far as the user has said.
+/// The IoU that a box needs to match a true one, by its label. 0.5 by default.
+///
+/// ```
+/// use pcproc::MinIou;
+///
+/// assert_eq!("0.25,Car=0.7".parse(), Ok(MinIou::from(0.25).with_label("Car", 0.7)));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MinIou {
-    by_label: Vec<(String, f64)>,
+    by_label: BTreeMap<String, f64>,
     otherwise: Option<f64>,
 }
 
 impl MinIou {
-    pub fn of(&self, label: &str) -> f64 {
-        self.given(|name| name == label).unwrap_or(USUAL_MIN_IOU)
+    /// Gives `label` a value of its own.
+    pub fn with_label(mut self, label: impl Into<String>, iou: f64) -> Self {
+        self.by_label.insert(label.into(), iou);
+        self
+    }
+
+    pub(crate) fn of(&self, label: &str) -> f64 {
+        self.by_label.get(label).copied().or(self.otherwise).unwrap_or(USUAL_MIN_IOU)
     }
 
     /// What was given for a label that passes `test`, or else for all.
-    pub fn given(&self, test: impl Fn(&str) -> bool) -> Option<f64> {
-        self.by_label.iter().find(|(name, _)| test(name)).map(|&(_, iou)| iou).or(self.otherwise)
+    pub(crate) fn given(&self, test: impl Fn(&str) -> bool) -> Option<f64> {
+        self.by_label.iter().find(|(name, _)| test(name)).map(|(_, &iou)| iou).or(self.otherwise)
     }
 
     /// The labels that have a value of their own.
-    pub fn labels(&self) -> impl Iterator<Item = &str> {
-        self.by_label.iter().map(|(name, _)| name.as_str())
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
+        self.by_label.keys().map(String::as_str)
+    }
+
+    /// A value that is not above 0 and at most 1.
+    pub(crate) fn out_of_range(&self) -> Option<f64> {
+        self.by_label.values().copied().chain(self.otherwise).find(|&iou| !(iou > 0.0 && iou <= 1.0))
     }
 }
 
+/// For every label.
 impl From<f64> for MinIou {
     fn from(iou: f64) -> Self {
-        Self { by_label: Vec::new(), otherwise: Some(iou) }
+        Self { by_label: BTreeMap::new(), otherwise: Some(iou) }
     }
 }
 
@@ -44,20 +63,20 @@ impl FromStr for MinIou {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        const HINT: &str = "give a number above 0 and at most 1, or such as Car=0.7,Pedestrian=0.5";
         let mut min_iou = Self::default();
         for part in text.split(',') {
             let (label, number) = part.rsplit_once('=').map_or((None, part), |(label, iou)| (Some(label.trim()), iou));
-            let iou = number.trim().parse().ok().filter(|&iou| iou > 0.0 && iou <= 1.0);
-            let iou = iou.ok_or("give a number above 0 and at most 1, or such as Car=0.7,Pedestrian=0.5")?;
-            match label {
-                None if min_iou.otherwise.is_none() => min_iou.otherwise = Some(iou),
-                Some(label) if min_iou.labels().all(|known| known != label) => {
-                    min_iou.by_label.push((label.into(), iou));
-                }
-                _ => return Err("give each class one number".into()),
+            let iou = number.trim().parse().map_err(|_| HINT)?;
+            let earlier = match label {
+                None => min_iou.otherwise.replace(iou),
+                Some(label) => min_iou.by_label.insert(label.into(), iou),
+            };
+            if earlier.is_some() {
+                return Err("give each class one number".into());
             }
         }
-        Ok(min_iou)
+        min_iou.out_of_range().map_or(Ok(min_iou), |_| Err(HINT.into()))
     }
 }
 

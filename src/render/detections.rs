@@ -5,9 +5,8 @@ use super::overlay::{Style, Wireframe};
 use super::palette;
 use super::picture::Rgb;
 use crate::cloud::{Boxes, ClassNames};
-use crate::device::Device;
 use crate::error::Result;
-use crate::ops::iou::{IouOptions, iou_matrix};
+use crate::evaluate::match_boxes;
 use crate::words::{count, counted};
 
 /// These three stay apart for those who confuse red and green.
@@ -26,10 +25,17 @@ pub struct Detections {
 impl Detections {
     pub fn new(boxes: Option<&Boxes>, options: &RenderOptions) -> Result<Self> {
         let names = &options.class_names;
-        let truths = options.truth.as_ref().map_or(Vec::new(), |truth| by_class(truth, names));
+        let mut truths = options.truth.as_ref().map_or(Vec::new(), |truth| by_class(truth, names));
         let (mut wireframes, mut facts) = (Vec::new(), String::new());
+        truths.iter_mut().for_each(|truth| truth.style = Style::Dashed);
         if let Some(boxes) = boxes {
-            let (rows, all) = (shown_rows(boxes, options.min_score), by_class(boxes, names));
+            let (rows, mut all) = (shown_rows(boxes, options.min_score), by_class(boxes, names));
+            if let Some(truth) = &options.truth {
+                // Boxes choose by falling score, so those that are left out take nothing from the others.
+                let (boxes, truth) = (boxes.clone().named(names)?, truth.clone().named(names)?);
+                let taken = match_boxes(&boxes, &truth, &options.min_iou, options.bev);
+                mark_outcomes(&mut all, &mut truths, rows.iter().map(|&row| (row, taken[row])));
+            }
             wireframes.extend(rows.iter().map(|&row| all[row].clone()));
             let among = if rows.len() < boxes.len() { format!("{} of ", count(rows.len())) } else { String::new() };
             facts += &format!(", {among}{}", counted(boxes.len(), "box"));
@@ -37,11 +43,7 @@ impl Detections {
         if options.truth.is_some() {
             facts += &format!(", {} in the truth", count(truths.len()));
         }
-        if boxes.is_some() && options.truth.is_some() {
-            wireframes = by_outcome(wireframes, truths, options.min_iou)?;
-        } else {
-            wireframes.extend(truths.into_iter().map(|truth| Wireframe { style: Style::Dashed, ..truth }));
-        }
+        wireframes.extend(truths);
         if !options.tags {
             wireframes.iter_mut().for_each(|wireframe| wireframe.tag.clear());
         }
@@ -72,36 +74,25 @@ pub fn by_class(boxes: &Boxes, names: &ClassNames) -> Vec<Wireframe> {
     boxes.shapes().iter().enumerate().map(wireframe).collect()
 }
 
-/// Colors `detections`, which come by falling score, and `truths` by whether they match.
-fn by_outcome(detections: Vec<Wireframe>, truths: Vec<Wireframe>, min_iou: f64) -> Result<Vec<Wireframe>> {
-    let shapes = |wireframes: &[Wireframe]| Boxes::new(wireframes.iter().map(|wireframe| wireframe.shape));
-    let (truth, mut is_found, mut drawn) = (shapes(&truths)?, vec![false; truths.len()], Vec::new());
-    let fault = |wireframe: Wireframe, key: &str, color, style| {
-        let tag = format!("{key} {}", wireframe.tag).trim_end().into();
-        Wireframe { color, tag, key: key.into(), style, stands_out: true, ..wireframe }
+/// Colors `detections` and `truths` by whether they match. `matches` has rows of the former, with the truth each takes.
+fn mark_outcomes(
+    detections: &mut [Wireframe],
+    truths: &mut [Wireframe],
+    matches: impl Iterator<Item = (usize, Option<u32>)>,
+) {
+    let mark_fault = |wireframe: &mut Wireframe, key: &str, color| {
+        wireframe.tag = format!("{key} {}", wireframe.tag).trim_end().into();
+        (wireframe.key, wireframe.color, wireframe.stands_out) = (key.into(), color, true);
     };
-    for chunk in detections.chunks(256) {
-        let ious = iou_matrix(&Device::Cpu, &shapes(chunk)?, &truth, &IouOptions::default())?;
-        for (row, detection) in chunk.iter().enumerate() {
-            let ious = &ious[row * truths.len()..][..truths.len()];
-            let is_alike = |key: &str| key == detection.key || key.is_empty() || detection.key.is_empty();
-            let free = (0..truths.len()).filter(|&other| !is_found[other] && is_alike(&truths[other].key));
-            let best = free.rev().max_by(|&a, &b| ious[a].total_cmp(&ious[b]));
-            drawn.push(match best.filter(|&best| ious[best] >= min_iou as f32) {
-                Some(best) => {
-                    is_found[best] = true;
-                    Wireframe { color: CORRECT, key: "correct".into(), ..detection.clone() }
-                }
-                None => fault(detection.clone(), "false", FALSE, Style::Solid),
-            });
-        }
+    truths.iter_mut().for_each(|truth| mark_fault(truth, "missed", MISSED));
+    for (row, taken) in matches {
+        let detection = &mut detections[row];
+        let Some(truth) = taken.map(|taken| &mut truths[taken as usize]) else {
+            mark_fault(detection, "false", FALSE);
+            continue;
+        };
+        (detection.key, detection.color) = ("correct".into(), CORRECT);
+        *truth =
+            Wireframe { key: "truth found".into(), style: Style::Reference, ..Wireframe::new(truth.shape, CORRECT) };
     }
-    drawn.extend(truths.into_iter().zip(is_found).map(|(truth, is_found)| {
-        if is_found {
-            Wireframe { key: "truth found".into(), tag: String::new(), style: Style::Reference, ..truth }
-        } else {
-            fault(truth, "missed", MISSED, Style::Dashed)
-        }
-    }));
-    Ok(drawn)
 }

@@ -4,6 +4,7 @@
 //! the host adds boxes and text.
 
 pub mod chart;
+mod color_names;
 mod detections;
 mod figure;
 mod options;
@@ -16,6 +17,7 @@ pub mod preview;
 mod splat;
 mod view;
 
+pub use color_names::{Background, parse_background, parse_coloring};
 use detections::Detections;
 pub use detections::shown_rows;
 use figure::Figure;

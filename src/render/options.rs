@@ -4,6 +4,7 @@ use super::palette::WHITE;
 use super::picture::Rgb;
 use crate::cloud::{Boxes, ClassNames};
 use crate::error::{Error, Result};
+use crate::evaluate::MinIou;
 use crate::geom::require_image_size;
 
 const MAX_POINT_SIZE: f32 = 100.0;
@@ -41,8 +42,10 @@ pub struct RenderOptions {
     pub transparent: bool,
     /// True boxes, which are dashed. Beside other boxes, colors then tell correct, false and missed ones apart.
     pub truth: Option<Boxes>,
-    /// The IoU from which a box matches a true one of its label: above 0 and up to 1. 0.5 by default.
-    pub min_iou: f64,
+    /// The IoU from which a box matches a true one of its label: above 0 and up to 1.
+    pub min_iou: MinIou,
+    /// Whether that is the IoU of footprints, and not of volumes.
+    pub bev: bool,
     /// Boxes with a lower score are left out.
     pub min_score: Option<f64>,
     /// Whether boxes get tags with their label and score, where those hide no box. On by default.
@@ -68,7 +71,8 @@ impl Default for RenderOptions {
             center: None,
             transparent: false,
             truth: None,
-            min_iou: 0.5,
+            min_iou: MinIou::default(),
+            bev: false,
             min_score: None,
             tags: true,
             class_names: ClassNames::default(),
@@ -98,8 +102,8 @@ impl RenderOptions {
         if let Some([x, y, z]) = self.center.filter(|center| !center.iter().all(|&at| (at as f32).is_finite())) {
             return Err(Error::usage(format_args!("the center is {x:e}, {y:e}, {z:e}"), "give a place near the cloud"));
         }
-        if !(self.min_iou > 0.0 && self.min_iou <= 1.0) {
-            return Err(Error::usage(format_args!("the IoU is {}", self.min_iou), "give a number above 0 and up to 1"));
+        if let Some(iou) = self.min_iou.out_of_range() {
+            return Err(Error::usage(format_args!("the IoU is {iou}"), "give a number above 0 and up to 1"));
         }
         if self.min_score.is_some_and(f64::is_nan) {
             return Err(Error::usage("the least score is NaN", "give a number"));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pathlib
 import tempfile
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,10 @@ from ._gpus import cpu_threads
 
 
 class Picture:
-    """What `render` draws. It shows itself in a notebook, and `numpy.asarray` gives (height, width, 3) uint8."""
+    """What `render` draws. It shows itself in a notebook.
+
+    `numpy.asarray` gives (height, width, 3) uint8, with a fourth channel if the background is transparent.
+    """
 
     def __init__(self, drawn: native.Picture) -> None:
         self._drawn = drawn
@@ -33,7 +37,10 @@ class Picture:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         width, height = self.size
-        return np.asarray(np.frombuffer(self._drawn.pixels(), np.uint8).reshape(height, width, -1), dtype)
+        parts = [part for part in (self._drawn.pixels(), self._drawn.alpha()) if part is not None]
+        return np.asarray(
+            np.dstack([np.frombuffer(part, np.uint8).reshape(height, width, -1) for part in parts]), dtype
+        )
 
     def __repr__(self) -> str:
         return "Picture({} x {})".format(*self.size)
@@ -49,46 +56,83 @@ def render(
     cloud_or_points: Any,
     *,
     boxes: Any = None,
+    truth: Any = None,
+    iou: float | Mapping[Any, float] = 0.5,
+    bev: bool = False,
+    min_score: float | None = None,
+    tags: bool = True,
     color: Any = "auto",
-    size: tuple[int, int] = (1280, 960),
+    color_range: tuple[float, float] | None = None,
+    class_names: Sequence[str] | Mapping[int, str] = (),
+    size: tuple[int, int] | None = None,
     view: str | tuple[float, float] = "iso",
     up: str | None = None,
     zoom: float = 1.0,
+    center: Any = None,
     point_size: float | None = None,
-    background: tuple[int, int, int] | None = None,
+    background: str | tuple[int, int, int] | None = None,
     cutaway: bool | None = None,
     title: str = "",
     annotate: bool = True,
 ) -> Picture:
     """Draws a `Cloud` or (N, 3) points, as `pcproc render` does.
 
+    A dict of them, such as `{"predicted": a, "truth": b}`, gives named panels with one camera and one color scale.
+
     Args:
-        boxes: What `read_boxes` gives, or (M, 7).
-        color: "auto", "rgb", "height", or a field's name; or (N,) values or classes, or (N, 3) colors.
-        size: Width and height.
+        boxes: What `read_boxes` gives, a `Boxes(boxes, scores, labels)` of your own, or (M, 7).
+        truth: True boxes, which are dashed. Beside `boxes`, colors tell correct, false and missed ones apart.
+        iou: What a match with the truth needs: one number, or such as `{"Car": 0.7}`.
+        bev: Whether matches are by footprints, and not volumes.
+        min_score: Boxes with a lower score are left out.
+        tags: Whether boxes get tags with their label and score.
+        color: "auto", "rgb", "height", "#4477aa" or a field's name; or (N,) values or classes, or (N, 3) colors.
+        color_range: The numbers at the two ends of the color bar.
+        class_names: Names for the classes from 0, or by their numbers. They also name the numeric labels of boxes.
+        size: Width and height. The default is (1280, 960), or (720, 640) for each panel.
         view: "iso", "top", "front" or "side"; or azimuth and elevation in degrees.
         up: The axis that points up, such as "y" or "-y".
+        center: The place to put in the middle of the picture.
         point_size: A point's diameter in pixels.
-        background: Red, green and blue, from 0 to 255.
+        background: "black", "white", "gray", "transparent", "#RRGGBB", or red, green and blue from 0 to 255.
         cutaway: Whether to remove the ceiling and the near walls. By default they are removed from a room.
+        title: The first words of the caption. Panels have their names instead.
         annotate: Whether to draw the caption, the scale and the legend.
     """
-    cloud = as_cloud(cloud_or_points)
+    panels = cloud_or_points if isinstance(cloud_or_points, Mapping) else {title: cloud_or_points}
+    if not panels:
+        raise ValueError("there is no cloud to draw in an empty dict")
+    if isinstance(class_names, str):
+        raise TypeError("class_names must be a list or a dict of names, not a str")
+    clouds = [as_cloud(cloud) for cloud in panels.values()]
     if not isinstance(color, str):
-        cloud, color = _colored(cloud, to_numpy(color))
+        colored = [_colored(cloud, to_numpy(color)) for cloud in clouds]
+        clouds, color = [cloud for cloud, _ in colored], colored[0][1]
     options = {
+        "truth": _box_parts("truth", truth),
+        "iou": {str(label): value for label, value in iou.items()} if isinstance(iou, Mapping) else iou,
+        "bev": bev,
+        "min_score": min_score,
+        "tags": tags,
         "color": color,
+        "color_range": color_range,
+        "class_names": dict(class_names if isinstance(class_names, Mapping) else enumerate(class_names)),
         "size": size,
         "view": view,
         "up": up,
         "zoom": zoom,
+        "center": None if center is None else to_numpy(center).tolist(),
         "point_size": point_size,
-        "background": background,
+        "background": background if background is None or isinstance(background, str) else _joined(background),
         "cutaway": cutaway,
-        "title": title,
         "annotate": annotate,
     }
-    return Picture(native.render(cpu_threads(), to_native(cloud), _box_parts("boxes", boxes), options))
+    named = [(str(name), to_native(cloud)) for name, cloud in zip(panels, clouds)]
+    return Picture(native.render(cpu_threads(), named, _box_parts("boxes", boxes), options))
+
+
+def _joined(numbers: Any) -> str:
+    return ",".join(map(str, to_numpy(numbers).tolist()))
 
 
 def _colored(cloud: Cloud, color: NDArray[Any]) -> tuple[Cloud, str]:

@@ -106,6 +106,11 @@ def test_selecting_rows():
         (lambda cloud: pcproc.Cloud(np.ones((5, 4))), ValueError, r"xyz must have the shape \(N, 3\)"),
         (lambda cloud: pcproc.render(cloud, view="left"), ValueError, 'view is "left"; choose from iso'),
         (lambda cloud: pcproc.render(cloud, color="hue"), ValueError, 'no field "hue"'),
+        (lambda cloud: pcproc.render(cloud, color="#47a"), ValueError, "give a color as #RRGGBB"),
+        (lambda cloud: pcproc.render(cloud, background=(0, 0, 256)), ValueError, "from 0 to 255"),
+        (lambda cloud: pcproc.render(cloud, iou={"Car": 70}), ValueError, "the IoU is 70"),
+        (lambda cloud: pcproc.render(cloud, class_names="names.txt"), TypeError, "a list or a dict"),
+        (lambda cloud: pcproc.render({}), ValueError, "no cloud to draw"),
         (lambda cloud: pcproc.render(cloud, boxes=np.ones((2, 6))), ValueError, "boxes must have the shape"),
     ],
 )
@@ -161,6 +166,38 @@ def test_a_picture_is_that_of_the_command(scenes, tmp_path):
     picture.save(tmp_path / "ours.png")
     assert picture._repr_png_() == (tmp_path / "ours.png").read_bytes() == (tmp_path / "theirs.png").read_bytes()
     assert (np.asarray(picture).shape, np.asarray(picture).dtype) == ((300, 400, 3), np.uint8)
+
+
+def test_boxes_against_the_truth_are_those_of_the_command(scenes, tmp_path):
+    cloud, boxes, truth = (scenes / f"street.{name}" for name in ("bin", "proposals.csv", "boxes.csv"))
+    picture = pcproc.render(
+        pcproc.read(cloud),
+        boxes=pcproc.read_boxes(boxes),
+        truth=pcproc.read_boxes(truth),
+        iou={"Car": 0.8},
+        bev=True,
+        min_score=0.8,
+        tags=False,
+        center=(5, 1, 0),
+        color_range=(-2, 1),
+        size=(400, 300),
+        title=cloud.name,
+    )
+    flags = ["--iou=Car=0.8", "--bev", "--min-score=0.8", "--no-tags", "--center=5,1,0", "--color-range=-2,1"]
+    command("render", cloud, "--boxes", boxes, "--truth", truth, *flags, "--size=400x300", "-o", tmp_path / "a.png")
+    assert picture._repr_png_() == (tmp_path / "a.png").read_bytes()
+
+
+def test_panels_are_those_of_the_command(scenes, tmp_path):
+    paths = [scenes / "room.ply", scenes / "airplane.pcd"]
+    clouds = {path.name: pcproc.read(path) for path in paths}
+    picture = pcproc.render(clouds, color="label", class_names=["floor", "wall"], background="transparent")
+    (tmp_path / "names.txt").write_text("floor\nwall\n")
+    flags = ["--panels", "--color=label", "--class-names", tmp_path / "names.txt", "--background=transparent"]
+    command("render", *paths, *flags, "-o", tmp_path / "a.png")
+    assert picture._repr_png_() == (tmp_path / "a.png").read_bytes()
+    alpha = np.asarray(picture)[..., 3]
+    assert (alpha.shape, alpha.min(), alpha.max()) == ((640, 1442), 0, 255)
 
 
 @pytest.mark.parametrize("green", [[0, 255, 0], [0.0, 1.0, 0.0]])

@@ -44,6 +44,13 @@ pub fn box_names(text: &str) -> Result<BoxNames> {
     BoxReadOptions { box_columns: Some(names.clone()), ..BoxReadOptions::default() }.validate().map(|()| names)
 }
 
+impl BoxColumns {
+    /// These, for a file that has no `own`.
+    pub fn unless(&self, own: Option<&BoxNames>) -> Self {
+        Self { box_columns: own.or(self.box_columns.as_ref()).cloned() }
+    }
+}
+
 impl BoxInput {
     /// Reads the task's input, or its second file for an argument that was given to `Spec::paired`.
     pub fn read(&self, task: &mut Task, argument: Option<&Path>) -> Result<BoxFile> {
