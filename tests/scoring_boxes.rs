@@ -162,6 +162,15 @@ fn a_class_that_is_only_predicted_is_named_and_stays_text() {
 }
 
 #[test]
+fn a_class_that_is_never_predicted_is_named_and_scores_zero() {
+    let scratch = two_frames();
+    scratch.write("truth/a.csv", "0,0,0,1,1,1,0,car\n9,0,0,1,1,1,0,CAR\n");
+    let line = scratch.run("evaluate boxes ours truth --json").exits(0, &["the AP is 0 for \"CAR\""]).json();
+    assert_eq!(line["classes"]["CAR"]["ap"], 0.0);
+    assert_near(line["map"].as_f64().unwrap(), 5.0 / 12.0);
+}
+
+#[test]
 fn what_cannot_be_scored_gives_no_score() {
     for (name, text, words) in [
         ("ours/c.csv", "", "ours/c.csv: has no partner in truth"),

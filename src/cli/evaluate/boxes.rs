@@ -231,6 +231,8 @@ impl Boxes {
         task.warn(keys(&only_predicted).zip(keys(&classes)).map(|(ours, theirs)| {
             format!("the mean leaves out {ours}, which only the predictions have; the truth has {theirs}")
         }));
+        let unseen = listed(all.0.iter().filter(|(_, class)| class.detections() == 0).map(|(label, _)| label));
+        task.warn(unseen.map(|labels| format!("the AP is 0 for {labels}, which only the truth has")));
         let unknown = listed(min_iou.labels().filter(|label| !all.0.contains_key(*label)));
         task.warn(unknown.map(|labels| format!("--iou names {labels}, which no box is labeled")));
         let view = if self.bev { "bird's-eye" } else { "3D" };
