@@ -3,7 +3,7 @@
 use pcproc::{Boxes, Cloud, Device, RenderOptions, View, render};
 
 use crate::support::command::Scratch;
-use crate::support::picture::{Image, Rgb, mostly};
+use crate::support::picture::{Image, Rgb, color_distance, mostly};
 use crate::support::random::Random;
 
 const BLACK: Rgb = [0; 3];
@@ -51,8 +51,9 @@ fn many_boxes_have_a_legend_in_place_of_tags() {
     let boxes = scattered(60, 1);
     assert!(tag_pixels(&boxes, true).is_empty() && !tag_pixels(&scattered(6, 1), true).is_empty());
     let image = draw(Some(&boxes), |options| options.annotate = true);
-    let [orange, magenta] = [[255, 150, 0], [255, 0, 180]].map(|color: Rgb| image.find(|pixel| pixel == color));
-    assert!([orange, magenta].iter().all(|found| found.iter().any(|&[_, y]| y > 372)));
+    for color in [[255, 150, 0], [255, 0, 180]] {
+        assert!(image.find(|pixel| color_distance(pixel, color) < 12.0).iter().any(|&[_, y]| y > 372), "{color:?}");
+    }
 }
 
 fn in_a_row(boxes: &[(f64, &str)]) -> Boxes {

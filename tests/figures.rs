@@ -72,8 +72,9 @@ fn a_color_range_fixes_the_colors_and_a_clipped_end_is_marked() {
     for (color, range) in [("height", "-1,2"), ("speed", "0,9.5")] {
         let flags = format!("--view front --center 500001,0,1 --size 320x200 --color {color} --color-range {range}");
         let [short, long] = ["short", "long"].map(|name| draw(&scratch, &format!("{name}.csv {flags} --point-size 9")));
-        assert!(mostly(1)(short.at([160, 100])) || mostly(2)(short.at([160, 100])));
-        assert_eq!(short.at([160, 100]), long.at([160, 100]), "{color}");
+        // On the point in the middle, and off the outline of the cloud.
+        let [short, long] = [short, long].map(|image| image.at([162, 97]));
+        assert!(short[1] > 2 * short[0] && short == long, "{color}: {short:?}, {long:?}");
     }
     // The height of the color bar near its ends, where an arrowhead is narrow.
     let ends = |range: &str| {

@@ -11,7 +11,8 @@ pcproc sample "$assets/room.ply" -n 4096 --preview -o sample.ply
 pcproc group "$assets/airplane.pcd" -n 64 -k 128 --preview -o groups.npz
 pcproc nms "$assets/street.proposals.csv" --preview -o nms.csv
 pcproc render "$assets/street.bin" --boxes nms.csv --size 1200x640 -o street.png
-pcproc render "$assets/street.bin" --boxes found.csv --truth "$assets/street.boxes.csv" --view top --size 1200x560 -o truth.png
+pcproc render "$assets/street.bin" --boxes nms.csv --min-score 0.85 --truth "$assets/street.boxes.csv" --iou 0.8 --view top \
+    --size 1200x560 -o truth.png
 pcproc sample "$assets/room.ply" -n 512 -o few.ply
 pcproc interpolate few.ply --onto "$assets/room.ply" -o carried.ply
 printf '%s\n' floor wall ceiling sofa table chair shelf plant lamp >names.txt
