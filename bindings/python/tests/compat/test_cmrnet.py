@@ -32,12 +32,12 @@ def test_the_depth_image_keeps_each_pixels_least_depth(device):
 
 
 def test_a_point_outside_the_image_touches_nothing(device):
-    uv, output = torch.tensor([[3, 0], [-1, 1]], device=device), torch.ones(2, 3, device=device)
+    uv, output = torch.tensor([[3, 0], [-1, 1], [1, 99], [0, -9]], device=device), torch.ones(2, 3, device=device)
     if device == "cpu":
         with pytest.raises(IndexError, match="outside the image"):
-            visibility.depth_image(uv, output.new_zeros(2), output, 2, 3, 2)
+            visibility.depth_image(uv, output.new_zeros(4), output, 4, 3, 2)
     else:
-        visibility.depth_image(uv, output.new_zeros(2), output, 2, 3, 2)
+        visibility.depth_image(uv, output.new_zeros(4), output, 4, 3, 2)
     assert output.all()
 
 
@@ -87,9 +87,10 @@ def test_flow_shrinks_to_the_weighted_mean_of_each_blocks_vectors(device):
 
 
 @pytest.mark.parametrize(
-    "numbers", [(4, 1, 4, 1, 1), (5, 1, 5, 1, 2), (0, 1, 2, 1, 1), (4, 3, 2, 2, 1), (0, 1, 0, 3, 1)]
+    "numbers", [(4, 1, 4, 1, 1), (5, 1, 5, 1, 2), (0, 1, 2, 1, 1), (4, 3, 2, 2, 1), (0, 1, 0, 3, 1), (9, 1, 1, 1, 1)]
 )
-def test_correlation_is_the_mean_product_of_shifted_patches(device, numbers):
+def test_correlation_is_the_mean_product_of_shifted_patches(device, numbers, monkeypatch):
+    monkeypatch.setattr(correlation_cuda, "_MOST_PRODUCTS", 20_000)
     padding, patch, displacement, stride, step = numbers
     a, b = (torch.randn(2, 3, 7, 8, dtype=torch.float64, device=device, requires_grad=True) for _ in range(2))
     height, width = (math.ceil((size + 2 * padding - (patch - 1) - 2 * displacement) / stride) for size in (7, 8))

@@ -25,16 +25,16 @@ def depth_image(uv: Tensor, depth: Tensor, output: Tensor, size: int, width: int
     check.floats("output", output, "H W")
     if check["size"] > check["N"]:
         raise ValueError(f"`size` is {check['size']}, but `uv` has only {check['N']} points")
-    columns, rows = uv[: check["size"]].long().unbind(1)
-    inside = (columns >= 0) & (columns < check["W"]) & (rows >= 0) & (rows < check["H"])
-    if not uv.is_cuda and not inside.all():
-        raise IndexError(f"`uv` has a point outside the image of {check['W']} by {check['H']}")
-    if output.numel() == 0:
-        return output
-    depth = depth[: check["size"]].to(output.dtype)
-    depth = depth.masked_fill(~inside | depth.isnan(), math.inf)
-    nearest = output.flatten().scatter_reduce(0, (rows * check["W"] + columns) * inside, depth, "amin")
-    return output.copy_(nearest.view_as(output))
+    width, height = check["W"], check["H"]
+    columns, rows = uv[: check["size"]].unbind(1)
+    if not uv.is_cuda and ((columns < 0) | (columns >= width) | (rows < 0) | (rows >= height)).any():
+        raise IndexError(f"`uv` has a point outside the image of {width} by {height}")
+    # A frame of one pixel catches whatever is outside, in fewer launches than a mask would take.
+    framed = pad(output, [1] * 4)
+    pixels = columns.clamp(-1, width).long().add_(rows.clamp(-1, height), alpha=width + 2).add_(width + 3)
+    depth = depth[: check["size"]].to(output.dtype).nan_to_num(math.inf, math.inf, -math.inf)
+    framed.view(-1).scatter_reduce_(0, pixels, depth, "amin")
+    return output.copy_(framed[1:-1, 1:-1])
 
 
 @torch.no_grad()
@@ -47,10 +47,9 @@ def visibility2(
     if depth.numel() == 0:
         return output
     filtered = call(ops.occlusion_filter, depth.float(), intrinsics.float(), radius, real("threshold", threshold))
-    stays = filtered > 0
     # The original sees nothing to the left of these columns, so their four cosines never sum to more than 0.
-    stays[:, :radius] = True
-    return output.copy_(depth.masked_fill(~stays, 0))
+    filtered[:, :radius] = 1
+    return output.copy_(depth.masked_fill(filtered == 0, 0))
 
 
 @torch.no_grad()
