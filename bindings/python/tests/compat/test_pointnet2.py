@@ -166,7 +166,10 @@ def test_abstraction_pools_and_propagation_interpolates(device):
     layer = modules.PointnetSAModuleMSG(6, [0.3, 0.6], [4, 8], [[2, 5], [2, 7]]).to(device)
     centers, pooled = layer(xyz, features)
     assert torch.equal(centers, plain_group(xyz.transpose(1, 2), utils.furthest_point_sample(xyz, 6)).transpose(1, 2))
-    assert_close(pooled[:, 5:], layer.mlps[1](utils.QueryAndGroup(0.6, 8)(xyz, centers, features)).amax(3))
+    expected = layer.mlps[1](utils.QueryAndGroup(0.6, 8)(xyz, centers, features)).amax(3)
+    # A GPU's convolutions may round to TF32.
+    assert_close(pooled[:, 5:], expected, rtol=0, atol=1e-5 if device == "cpu" else 1e-2)
+    assert pooled.is_contiguous()
     nowhere, whole = modules.PointnetSAModule([12, 3]).to(device)(centers, pooled)
     assert nowhere is None and whole.shape == (2, 3, 1)
 
@@ -176,6 +179,17 @@ def test_abstraction_pools_and_propagation_interpolates(device):
     no_layers = modules.PointnetFPModule([14])
     assert_close(no_layers(xyz, centers, features, pooled), expected)
     assert torch.equal(no_layers(xyz, None, None, whole), whole.expand(2, 3, 40))
+
+
+def test_a_programs_own_layers_get_contiguous_groups():
+    class Viewing(torch.nn.Module):
+        def forward(self, groups):
+            return groups.view(-1).view_as(groups)
+
+    layer, xyz = modules.PointnetSAModule([0, 4], 5, 0.5, 3), torch.rand(2, 20, 3)
+    expected = layer(xyz, None)
+    layer.mlps[0].add_module("own", Viewing())
+    assert_close(layer(xyz, None), expected)
 
 
 def test_a_network_trains_under_autocast(device):

@@ -22,6 +22,16 @@ def build_shared_mlp(mlp_spec: Sequence[int], bn: bool = True) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
+def _pooled(mlp: nn.Module, groups: Tensor) -> Tensor:
+    """Each group's greatest features after `mlp`: (B, C, M, K) to (B, C', M)."""
+    # With channels first, cuDNN normalizes each channel in one block, and narrow layers leave most of a GPU idle.
+    # A program's own layers may count on that order, though.
+    if type(mlp) is nn.Sequential and all(type(layer) in (nn.Conv2d, nn.BatchNorm2d, nn.ReLU) for layer in mlp):
+        features = mlp(groups.contiguous(memory_format=torch.channels_last))
+        return features.permute(0, 2, 3, 1).max(2).values.transpose(1, 2)
+    return mlp(groups).max(3).values
+
+
 class _PointnetSAModuleBase(nn.Module):
     """The forward pass of set abstraction. Programs derive from it, and set the three attributes."""
 
@@ -35,8 +45,8 @@ class _PointnetSAModuleBase(nn.Module):
         if self.npoint is not None:
             picks = pointnet2_utils.furthest_point_sample(xyz, self.npoint)
             centers = xyz.gather(1, picks.long().unsqueeze(2).expand(-1, -1, 3))
-        scales = [mlp(grouper(xyz, centers, features)).max(3).values for grouper, mlp in zip(self.groupers, self.mlps)]
-        return centers, torch.cat(scales, 1)
+        scales = [_pooled(mlp, grouper(xyz, centers, features)) for grouper, mlp in zip(self.groupers, self.mlps)]
+        return centers, torch.cat(scales, 1).contiguous()
 
 
 class PointnetSAModuleMSG(_PointnetSAModuleBase):
