@@ -236,6 +236,28 @@ fn the_advice_names_a_toolkit_that_builds_its_list() {
 }
 
 #[test]
+fn a_library_with_a_stand_in_gets_its_command_if_it_does_not_run() {
+    let scratch = Scratch::new();
+    for (path, module) in [
+        ("env/site-packages/pointnet2_ops/_ext.cpython-311-x86_64-linux-gnu.so", Some("pointnet2_ops")),
+        ("env/site-packages/chamfer.cpython-38-x86_64-linux-gnu.so", Some("chamfer")),
+        ("knn_cuda/csrc/_ext/knn/knn.so", Some("knn_cuda")),
+        ("votenet/build/pointnet2/_ext.so", Some("pointnet2._ext")),
+        ("other/_ext.so", None),
+        ("chamfer/my_chamfer.so", None),
+        ("knn_cuda/env/site-packages/spconv/core.so", None),
+    ] {
+        scratch.write(path, library("turing.so"));
+        let said = scratch.run(&format!("doctor {path} --arch 9.0")).exits(1, &[]).stdout;
+        assert_eq!(said.contains("python -m pcproc.compat SCRIPT"), module.is_some(), "{said}");
+        assert!(said.contains("rebuild it with"), "{said}");
+        let runs = scratch.run(&format!("doctor {path} --arch 7.5 --json")).succeeds();
+        assert_eq!(runs.json()["stand_in"], json!(module));
+        assert!(!runs.stdout.contains("pcproc.compat"));
+    }
+}
+
+#[test]
 fn a_bare_cubin_is_judged_unless_it_lies_beside_a_library() {
     let scratch = Scratch::new();
     let mut ours = zip::ZipArchive::new(fs::File::open("kernels/images/crop.zip").unwrap()).unwrap();

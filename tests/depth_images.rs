@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pcproc::{Calibration, Camera, Cloud, Device, ErrorKind, Field, ProjectOptions, Visibility, cuda, project};
+use pcproc::{Calibration, Camera, Cloud, Device, ErrorKind, Field, ProjectOptions, Visibility, cpu, cuda, project};
 
 use crate::support::devices::{gpu_of, is_slow, on_every_device, on_every_gpu};
 use crate::support::lending::captured;
@@ -18,7 +18,7 @@ on_every_device!(
     nothing_in_view_is_an_empty_image,
 );
 
-on_every_gpu!(the_device_function_takes_rows_and_only_enqueues);
+on_every_gpu!(the_device_function_takes_rows_and_only_enqueues, the_filter_takes_an_image_from_elsewhere);
 
 const TURNED: [[f64; 4]; 4] =
     [[0.8, 0.6, 0.0, -0.3], [0.0, 0.0, -1.0, 0.2], [-0.6, 0.8, 0.0, 4.0], [0.0, 0.0, 0.0, 1.0]];
@@ -102,6 +102,25 @@ fn the_device_function_takes_rows_and_only_enqueues(device: &Device) {
         assert!(filtered.download().unwrap() == plain_filter(&expected, size, intrinsics, Visibility::default()));
         assert!(cuda::project(gpu, wide.as_slice().into(), &camera, &visible, plain.slice(1..plain.len())).is_err());
     }
+}
+
+fn the_filter_takes_an_image_from_elsewhere(device: &Device) {
+    let (gpu, random, size, intrinsics) = (gpu_of(device), &mut Random(3), [37, 21], [30.0, 28.0, 17.5, 9.0]);
+    let image = Vec::from_iter((0..37 * 21).map(|_| [0.0, -2.0, f32::NAN, random.between(1.0, 9.0)][random.below(4)]));
+    let (visibility, mut on_cpu) = (Visibility::default(), vec![f32::NAN; image.len()]);
+    let expected = plain_filter(&image, size, intrinsics.map(f64::from), visibility);
+    assert!(image.iter().zip(&expected).any(|(&before, &after)| before > 0.0 && after == 0.0));
+    cpu::occlusion_filter(&image, size, intrinsics, visibility, &mut on_cpu).unwrap();
+    assert!(on_cpu == expected);
+    assert!(cpu::occlusion_filter(&image, [37, 22], intrinsics, visibility, &mut on_cpu).is_err());
+
+    let [image, intrinsics, filtered] = [&image[..], &intrinsics, &image].map(|numbers| gpu.upload(numbers).unwrap());
+    let filter = |gpu: &_, size| {
+        cuda::occlusion_filter(gpu, image.as_slice(), size, intrinsics.as_slice(), visibility, filtered.as_slice())
+    };
+    captured(gpu, |gpu| filter(gpu, size)).unwrap();
+    assert!(filtered.download().unwrap() == expected);
+    assert!(filter(gpu, [37, 22]).is_err());
 }
 
 fn depths_equal_the_reference(device: &Device) {
