@@ -1,6 +1,6 @@
 """Prints the Markdown tables, and draws the chart, from what `compare.py table --json` wrote.
 
-report.py gpu.json cpu.json --chart docs/performance.png
+report.py gpu.json cpu.json --chart docs/images/performance.png
 """
 
 import argparse
@@ -20,11 +20,11 @@ def hardware(results: Row, device: str) -> str:
 
 
 def markdown(results: Row, device: str, rows: list[Row]) -> str:
-    """Leaves out the device, and any column that is empty."""
+    """The columns that matter to users. Targets and floors are in the benchmark's own output."""
     columns = zip(display.HEADINGS, *map(display.cells, rows), strict=True)
-    kept = [column for column in columns if column[0] != "device" and any(column[1:])]
+    kept = [column for column in columns if column[0] not in ("device", "target", "floor")]
     headings, *body = zip(*kept, strict=True)
-    titles = {"pcproc": "pcproc, ms", "peer": "Peer, ms", "floor": "Floor, ms", "faster": "Times faster"}
+    titles = {"pcproc": "pcproc, ms", "peer": "Peer, ms", "faster": "Times faster"}
     lines = [[titles.get(heading, heading[0].upper() + heading[1:]) for heading in headings]]
     lines.append(["---" if heading in ("workload", "fastest peer") else "---:" for heading in headings])
     lines += [[f"`{name}`", *(cell.replace("~", "≈") for cell in rest)] for name, *rest in body]
@@ -50,7 +50,7 @@ def draw(panels: list[tuple[str, list[Row]]], path: Path) -> None:
         ratios = [1.0] + [row["times_faster"] for row in compared]
         axes.set(xscale="log", xlim=(min(ratios) * 0.8, max(ratios) ** 1.5 * 2), ylim=(len(names) - 0.4, -0.6))
         axes.set_title(title, fontsize=10, loc="left")
-        axes.set_xlabel("times faster than the fastest peer", fontsize=9)
+        axes.set_xlabel("times faster than the fastest peer (a baseline is our own code)", fontsize=9)
         axes.set_yticks(range(len(names)), names)
         axes.set_xticks([10**power for power in range(math.ceil(math.log10(max(ratios))) + 1)])
         axes.xaxis.set_major_formatter("{x:,.9g}")

@@ -33,8 +33,8 @@ def _fpsample(*heights: int, share: float = 1) -> list[Peer]:
     return [Peer(f"fpsample, h={h}", "fpsample", partial(cpu.fps_buckets, height=h), share) for h in heights]
 
 
-def _quickfps(height: int, share: float = 1) -> Peer:
-    return Peer(f"torch-quickfps, h={height}", "torch_quickfps", partial(gpu.fps_quick, height=height), share)
+def _quickfps(height: int) -> Peer:
+    return Peer(f"torch-quickfps, h={height}", "torch_quickfps", partial(gpu.fps_quick, height=height))
 
 
 def _sample_script(samples: int, height: int) -> Script:
@@ -119,7 +119,7 @@ def _name(work: str, points: Input) -> str:
 def _batch_fps(points: Input, samples: int, milliseconds: float) -> Contest:
     # Buckets of about 128 to 256 points suit fpsample best.
     height = points.size.bit_length() - 8
-    goals = _cpu(3, *_fpsample(height, height + 1)) | _cuda(milliseconds, _baseline(baselines.fps))
+    goals = _cpu(3, *_fpsample(height, height + 1)) | _cuda(milliseconds, _baseline(baselines.fps), _quickfps(height))
     return Contest(_fps(_name("fps", points), points, samples), goals)
 
 
@@ -222,14 +222,18 @@ CONTESTS = [
         _fps("fps-frame", Input("lidar", 16_384), 4096),
         _cpu(2, *_fpsample(5, 6, 7)) | _cuda(1, _baseline(baselines.fps), TORCH_FPS),
     ),
-    Contest(_fps("fps-sweep", SWEEP, 16_384), _cpu(3, *_fpsample(6, 7, 8)) | _cuda(2, _baseline(baselines.fps))),
+    # On large scans fpsample, on one core, is ahead of every other program for a GPU.
+    Contest(
+        _fps("fps-sweep", SWEEP, 16_384),
+        _cpu(3, *_fpsample(6, 7, 8)) | _cuda(2, _baseline(baselines.fps), *_fpsample(7)),
+    ),
     Contest(
         _fps("fps-room", ROOM, 100_000),
-        _cpu(5, *_fpsample(8, 9)) | _cuda(4, _quickfps(10), _baseline(baselines.fps, 0.005)),
+        _cpu(5, *_fpsample(8, 9)) | _cuda(4, _quickfps(10), *_fpsample(9)),
     ),
     Contest(
         _fps("fps-hall", HALL, 1_000_000),
-        _cpu(10, *_fpsample(10, share=0.1)) | _cuda(40, _quickfps(12, 0.02), _baseline(baselines.fps, 0.0001)),
+        _cpu(10, *_fpsample(10, share=0.1)) | _cuda(40),
     ),
     *_balls(
         "ball-objects",
