@@ -172,11 +172,10 @@ fn a_closed_pipe_ends_the_run_without_a_word() {
 fn every_command_has_examples_that_parse() {
     let scratch = Scratch::new();
     let help = scratch.run("--help").succeeds().stdout;
-    let listing = help.split_once("Commands:\n").unwrap().1.split_once("\n\n").unwrap().0;
-    let commands =
-        listing.lines().filter(|line| !line.starts_with("   ")).flat_map(|line| line.split_whitespace().next());
-    let commands: Vec<_> = commands.filter(|&command| command != "help").collect();
-    assert!(commands.contains(&"sample"));
+    let listing = help.split_once("Sample and group:\n").unwrap().1.split_once("Options:").unwrap().0;
+    let commands: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    assert!(["sample", "evaluate", "completions"].iter().all(|command| commands.contains(command)), "{help}");
+    assert!(help.lines().all(|line| line.len() <= 100), "{help}");
     for command in commands {
         let help = scratch.run(&format!("{command} --help")).succeeds().stdout;
         let examples: Vec<_> = help.lines().filter_map(|line| line.strip_prefix("  pcproc ")).collect();

@@ -18,7 +18,7 @@ use crate::ops::outliers::{RadiusOptions, StatisticalOptions, radius_inliers, st
 use crate::prepare::filter::{self, Condition};
 use crate::render::preview;
 
-/// Keep the points that pass tests of place, value, visibility or company
+/// Keep points by range, field value or camera view, and remove outliers
 #[derive(Args)]
 #[command(group = ArgGroup::new("lens").args(["calib", "intrinsics"]))]
 #[command(group = ArgGroup::new("extent").multiple(true).args(["size", "image"]))]

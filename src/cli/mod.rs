@@ -13,6 +13,7 @@ mod filter;
 mod folders;
 mod frame;
 mod group;
+mod help;
 mod info;
 mod interpolate;
 mod iou;
@@ -55,30 +56,31 @@ Examples:
   pcproc sample scans/ -o out/ --preview    # a whole tree, with pictures
   pcproc sample --help";
 
+// In the order of `help::JOBS`.
 #[derive(Subcommand)]
 enum Command {
+    Sample(sample::Sample),
+    Voxel(voxel::Voxel),
+    Group(group::Group),
+    Interpolate(interpolate::Interpolate),
     Info(info::Info),
     Convert(convert::Convert),
     Transform(transform::Transform),
     Filter(filter::Filter),
+    Normals(normals::Normals),
     Merge(merge::Merge),
     Split(split::Split),
-    Sample(sample::Sample),
-    Voxel(voxel::Voxel),
-    Normals(normals::Normals),
-    Group(group::Group),
-    Interpolate(interpolate::Interpolate),
     Stack(stack::Stack),
     Unstack(unstack::Unstack),
-    Compare(compare::Compare),
-    Evaluate(evaluate::Evaluate),
     Iou(iou::Iou),
     Nms(nms::Nms),
     Crop(crop::Crop),
+    Compare(compare::Compare),
+    Evaluate(evaluate::Evaluate),
+    Report(report::Report),
     Render(render::Render),
     Project(project::Project),
     Demo(demo::Demo),
-    Report(report::Report),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
 }
@@ -92,7 +94,8 @@ pub fn main() -> ! {
 pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ! {
     // SAFETY: no other thread has been started yet.
     unsafe { process::shorten_start_up() };
-    let mut parser = Arguments::command().mut_subcommands(take_negative_numbers);
+    let parser = help::group_commands(Arguments::command());
+    let mut parser = parser.mut_subcommands(take_negative_numbers);
     let matches = parser.try_get_matches_from_mut(arguments).unwrap_or_else(|error| error.exit());
     let Arguments { command, mut globals } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let subcommand = std::iter::successors(Some((&parser, &matches)), |&(parser, matches)| {

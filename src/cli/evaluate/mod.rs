@@ -22,7 +22,7 @@ use scores::Scores;
 const PREVIEW: &str = "png";
 const BINARY: [&str; 6] = ["npy", "label", "bin", "pcd.bin", "las", "laz"];
 
-/// Score results against the truth: the mIoU of labels, or the average precision of boxes
+/// Score labels by mIoU, or boxes by average precision
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
