@@ -99,12 +99,13 @@ impl Array {
         PyTypeError::new_err(format!("expected an array of {}, and got {found}", names.join(" or "))).into()
     }
 
-    /// The same bits as floats, for operators that only copy.
+    /// Integers as floats of the same size and bits, for operators that only copy.
     pub fn as_floats(self) -> Self {
-        let kind = match self.kind.size() {
-            2 => Type::F16,
-            4 => Type::F32,
-            _ => Type::F64,
+        let kind = match self.kind {
+            Type::I32 => Type::F32,
+            Type::I64 => Type::F64,
+            Type::Bf16 => Type::F16,
+            other => other,
         };
         Self { kind, ..self }
     }

@@ -29,6 +29,8 @@ impl From<pcproc::Error> for Failure {
             ErrorKind::TooLarge | ErrorKind::GpuMemory => PyMemoryError::new_err(message),
             ErrorKind::Gpu => PyRuntimeError::new_err(message),
             ErrorKind::Input if error.path().is_some() => Error::new_err(message),
+            // Such a cause is worded to follow a file's name.
+            ErrorKind::Input if message.starts_with("has ") => PyValueError::new_err(format!("the cloud {message}")),
             _ => PyValueError::new_err(message),
         })
     }

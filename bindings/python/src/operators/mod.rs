@@ -11,3 +11,8 @@ pub mod grids;
 pub mod searches;
 pub mod surfaces;
 pub mod voxel_query;
+
+/// A radius as the searches take it: finite, however large it was.
+fn narrowed(radius: f64) -> f32 {
+    radius.min(f32::MAX.into()) as f32
+}

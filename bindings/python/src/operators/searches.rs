@@ -5,6 +5,7 @@ use pcproc::internal::cpu;
 use pcproc::{Batch, NO_ROW, Order};
 use pyo3::prelude::*;
 
+use super::narrowed;
 use crate::array::Array;
 use crate::errors::Result;
 use crate::layout::Layout;
@@ -78,7 +79,7 @@ pub fn neighbors(
 ) -> Result<()> {
     let [layout, query_layout] = &layouts;
     let mut search = Search::nearest(k);
-    search.radius = (radius != f64::INFINITY || by_row).then_some(radius.min(f32::MAX.into()) as f32);
+    search.radius = (radius != f64::INFINITY || by_row).then_some(narrowed(radius));
     search.order = if by_row { Order::Row } else { Order::Nearest };
     search.pad = pad;
     let numbers = points.len + indices.len;

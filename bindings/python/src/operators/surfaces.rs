@@ -4,6 +4,7 @@ use pcproc::cuda::{self, Clouds, Slice};
 use pcproc::{Gpu, NormalsOptions, Point, RadiusOptions, StatisticalOptions, Toward, cpu, internal};
 use pyo3::prelude::*;
 
+use super::narrowed;
 use crate::array::Array;
 use crate::errors::Result;
 use crate::layout::Layout;
@@ -86,8 +87,4 @@ fn filter<Options: Sync>(
         let segments = layout.segments(gpu)?;
         Ok(on_device(gpu, &Clouds::new(points.device()?, &segments)?, options, keep.device()?)?)
     })
-}
-
-fn narrowed(radius: f64) -> f32 {
-    radius.min(f32::MAX.into()) as f32
 }
