@@ -33,7 +33,8 @@ class Backend(ABC):
     boolean: Any
     floats: tuple[Any, ...]
     integers: tuple[Any, ...]
-    small_integers: tuple[Any, ...]
+    other_integers: tuple[Any, ...]
+    """Those that the extension does not take, which go by way of int64."""
 
     @abstractmethod
     def call(self, operator: Callable[..., Any], *arguments: Any) -> Any:

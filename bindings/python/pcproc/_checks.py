@@ -13,6 +13,7 @@ from ._numpy import NumPy
 
 MOST_ROWS = 2**31 - 1
 MOST_NEIGHBORS = 1024
+_LARGEST_SIDE = 16384
 
 
 def backend_of(name: str, array: Any, device: object) -> Backend:
@@ -57,7 +58,7 @@ def indices(backend: Backend, name: str, array: Array, like: Array) -> Array:
     backend.check(name, array, like)
     if array.dtype in backend.integers:
         return array
-    if array.dtype not in backend.small_integers or "bool" in str(array.dtype):
+    if array.dtype not in backend.other_integers or "bool" in str(array.dtype):
         raise TypeError(f"{name} must hold integers, such as int64, not {array.dtype}")
     return backend.cast(array, backend.int64)
 
@@ -157,6 +158,13 @@ def paired_offsets(
     return own, other
 
 
+def image_size(size: Any) -> tuple[int, ...]:
+    sides = tuple(integer("each of size", side, 1, _LARGEST_SIDE) for side in integer_list("size", size))
+    if len(sides) != 2:
+        raise ValueError(f"size must be (width, height), not {sides}")
+    return sides
+
+
 def matrix(name: str, values: Any, shapes: str) -> tuple[tuple[int, ...], tuple[float, ...]]:
     """The shape and the numbers of a short vector or matrix. A tensor on a GPU is waited for."""
     values = values.tolist() if hasattr(values, "tolist") else values
@@ -167,3 +175,10 @@ def matrix(name: str, values: Any, shapes: str) -> tuple[tuple[int, ...], tuple[
     if not all(is_sequence(row) and len(row) == len(values[0]) for row in values):
         raise ValueError(f"{name} must be {shapes}, and its rows differ in length")
     return (len(values), len(values[0])), tuple(real(f"each of {name}", value) for row in values for value in row)
+
+
+def vector(name: str, values: Any, length: int, expected: str) -> tuple[float, ...]:
+    shape, found = matrix(name, values, expected)
+    if shape != (length,):
+        raise ValueError(f"{name} must be {expected}, not of the shape {shape}")
+    return found

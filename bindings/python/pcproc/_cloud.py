@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _pcproc import native
+
+from ._numpy import refuse_masked
 
 
 def to_numpy(values: Any) -> NDArray[Any]:
@@ -22,6 +23,7 @@ def to_numpy(values: Any) -> NDArray[Any]:
 
 def _column(name: str, values: Any) -> NDArray[Any]:
     """A copy of `values` in a type that files can hold."""
+    refuse_masked(name, values)
     array = to_numpy(values)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"{name} must hold integers or floats, not {array.dtype}")
@@ -77,6 +79,12 @@ class Cloud:
     def __repr__(self) -> str:
         return f"Cloud({len(self):,} points; {', '.join(self._fields)})"
 
+    def __copy__(self) -> Cloud:
+        """Shares the arrays, but has its own list of fields."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _fields=dict(self._fields), _assigned=set(self._assigned))
+        return other
+
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and self._find(name) is not None
 
@@ -90,7 +98,8 @@ class Cloud:
         if not isinstance(name, str) or not name:
             raise TypeError(f"a field needs a name, not {name!r}")
         name, column = self._find(name) or name, _column(name, values)
-        if column.ndim == 0:
+        is_constant = column.ndim == 0
+        if is_constant:
             column = np.full(len(self), column)
         is_axis = name in self._axes
         if len(column) != len(self) or column.ndim > (1 if is_axis else 2) or 0 in column.shape[1:]:
@@ -98,6 +107,9 @@ class Cloud:
                 f"{name} must have a value or a row for each of {len(self)} points, not the shape {column.shape}"
             )
         if is_axis:
+            # As in NumPy, a single number takes the array's precision.
+            if not is_constant and not _fits(column, self._xyz.dtype):
+                self.xyz = self._xyz.astype(np.float64)
             self._xyz[:, self._axes.index(name)] = column
         else:
             self._fields[name] = column
@@ -132,25 +144,33 @@ class Cloud:
         if outside.size:
             raise IndexError(f"the index {outside[0]} is outside the cloud's {len(self)} points; -1 is none")
         rows = rows[rows >= 0].astype(np.intp, copy=False)
-        selected = copy.copy(self)
+        selected = self.__copy__()
         selected._xyz = self._xyz.take(rows, axis=0)
         selected._fields = {
             name: column if name in self._axes else column.take(rows, axis=0) for name, column in self._fields.items()
         }
         selected._metadata = self._metadata and native.metadata_for_other_rows(self._metadata)
-        selected._assigned = set(self._assigned)
         return selected
 
 
-def _coordinates(xyz: Any) -> NDArray[Any]:
-    points = _column("xyz", xyz)
+def _fits(column: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    """Whether that type holds every value exactly."""
+    with np.errstate(all="ignore"):
+        return column.dtype == dtype or np.array_equal(column.astype(dtype), column, equal_nan=True)
+
+
+def _coordinates(xyz: Any, name: str = "xyz") -> NDArray[Any]:
+    points = _column(name, xyz)
     if points.ndim != 2 or points.shape[1] != 3:
-        raise ValueError(f"xyz must have the shape (N, 3), not {points.shape}; give attributes as named fields")
+        hint = "; a `Cloud` takes attributes as named fields" if points.ndim == 2 and points.shape[1] > 3 else ""
+        raise ValueError(f"{name} must have the shape (N, 3), not {points.shape}{hint}")
     return points.astype(np.result_type(points.dtype, np.float32), copy=False)
 
 
 def as_cloud(cloud_or_points: Any) -> Cloud:
-    return cloud_or_points if isinstance(cloud_or_points, Cloud) else Cloud(cloud_or_points)
+    if isinstance(cloud_or_points, Cloud):
+        return cloud_or_points
+    return Cloud(_coordinates(cloud_or_points, "cloud_or_points"))
 
 
 def from_native(columns: Sequence[tuple[str, str, int, bytearray]], metadata: dict[str, Any]) -> Cloud:
@@ -171,11 +191,9 @@ def to_native(cloud: Cloud) -> Any:
     columns = []
     for name, stored in cloud._fields.items():
         column = cloud[name]
-        if name in cloud._axes and stored != column.dtype:
-            # A coordinate goes back to its file's type, unless it has been changed beyond that.
-            with np.errstate(all="ignore"):
-                narrowed = column.astype(stored)
-            column = narrowed if np.array_equal(narrowed, column, equal_nan=True) else column
+        # A coordinate goes back to its file's type, unless it has been changed beyond that.
+        if name in cloud._axes and _fits(column, stored):
+            column = column.astype(stored, copy=False)
         scalar, count = f"{column.dtype.kind}{8 * column.dtype.itemsize}", column.shape[1] if column.ndim == 2 else 1
         columns.append((name, scalar, count, column.tobytes(), name in cloud._assigned))
     return columns, cloud._metadata

@@ -29,7 +29,7 @@ def gather(features: ArrayT, indices: ArrayT, *, channels_first: bool = False, d
     dtype = features.dtype
     if dtype in backend.floats or dtype in backend.integers:
         return backend.call(ops.gather, features, rows, bool(channels_first))
-    if dtype not in backend.small_integers:
+    if dtype not in backend.other_integers:
         raise TypeError(f"features must hold floats or integers, not {dtype}")
     wide = backend.cast(features, backend.int64)
     return backend.cast(backend.call(ops.gather, wide, rows, bool(channels_first)), dtype)

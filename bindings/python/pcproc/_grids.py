@@ -8,7 +8,6 @@ from . import _checks as check
 from . import _operators as ops
 from ._backend import Array, ArrayT, Backend
 
-_LARGEST_SIDE = 16384
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 
 
@@ -46,9 +45,7 @@ def voxelize(
     offsets = check.offsets(backend, "offsets", offsets, rows)
     corner: tuple[float, ...] = ()
     if not (isinstance(origin, str) and origin == "min"):
-        shape, corner = check.matrix("origin", (0, 0, 0) if origin is None else origin, "three numbers or 'min'")
-        if shape != (3,):
-            raise ValueError(f"origin must be three numbers or 'min', not of the shape {shape}")
+        corner = check.vector("origin", (0, 0, 0) if origin is None else origin, 3, "three numbers or 'min'")
     centroids, inverse, counts, bounds = backend.call(ops.voxelize, rows, offsets, check.positive("size", size), corner)
     bounds = bounds.tolist()
     if rows.ndim == 3:
@@ -96,11 +93,8 @@ def project(
     rows = check.rows(backend, "points", points, points)
     if rows.ndim != 2:
         raise ValueError(f"points must have the shape (N, 3), not {tuple(rows.shape)}")
-    sides = tuple(check.integer("each of size", side, 1, _LARGEST_SIDE) for side in check.integer_list("size", size))
-    if len(sides) != 2:
-        raise ValueError(f"size must be (width, height), not {sides}")
     options = _intrinsics(intrinsics), _pose(pose), check.positive("max_depth", max_depth), bool(visibility)
-    return backend.call(ops.project, rows, sides, *options)
+    return backend.call(ops.project, rows, check.image_size(size), *options)
 
 
 def _intrinsics(intrinsics: Any) -> tuple[float, ...]:

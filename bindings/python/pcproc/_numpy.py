@@ -27,6 +27,11 @@ def _plain(array: Array) -> Array:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
+def refuse_masked(name: str, array: object) -> None:
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array; pass `{name}.filled(numpy.nan)`")
+
+
 def _either_order(*names: str) -> tuple[Any, ...]:
     return (*map(np.dtype, names), *(np.dtype(name).newbyteorder() for name in names))
 
@@ -39,7 +44,7 @@ class NumPy(Backend):
     boolean = np.dtype("bool")
     floats = _either_order("float32", "float64", "float16")
     integers = _either_order("int64", "int32")
-    small_integers = _either_order("bool", "uint8", "int8", "int16", "uint16", "uint32")
+    other_integers = _either_order("bool", "uint8", "int8", "int16", "uint16", "uint32", "uint64")
 
     def __init__(self, device: object) -> None:
         self.ordinal = None
@@ -69,8 +74,8 @@ class NumPy(Backend):
 
     def check(self, name: str, array: Array, like: Array) -> None:
         super().check(name, array, like)
-        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
-            raise TypeError(f"{name} is a masked array; pass `{name}.filled(numpy.nan)`")
+        if type(array) is not np.ndarray:
+            refuse_masked(name, array)
 
     def empty(self, like: Array, shape: Sequence[int], dtype: Any) -> Array:
         return np.empty(shape, dtype if dtype.isnative else dtype.newbyteorder())

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from _pcproc import native
 
+from . import _checks as check
 from ._cloud import Cloud, as_cloud, to_native, to_numpy
 from ._files import Boxes, Path
 from ._gpus import cpu_threads
@@ -33,6 +34,8 @@ class Picture:
 
     def save(self, path: Path) -> None:
         """Writes a PNG file."""
+        if pathlib.Path(path).suffix.lower() != ".png":
+            raise ValueError(f"path must end in .png, not {str(path)!r}; for other formats use `numpy.asarray`")
         self._drawn.save(path)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -102,37 +105,48 @@ def render(
     panels = cloud_or_points if isinstance(cloud_or_points, Mapping) else {title: cloud_or_points}
     if not panels:
         raise ValueError("there is no cloud to draw in an empty dict")
-    if isinstance(class_names, str):
-        raise TypeError("class_names must be a list or a dict of names, not a str")
     clouds = [as_cloud(cloud) for cloud in panels.values()]
     if not isinstance(color, str):
         colored = [_colored(cloud, to_numpy(color)) for cloud in clouds]
         clouds, color = [cloud for cloud, _ in colored], colored[0][1]
     options = {
         "truth": _box_parts("truth", truth),
-        "iou": {str(label): value for label, value in iou.items()} if isinstance(iou, Mapping) else iou,
-        "bev": bev,
-        "min_score": min_score,
-        "tags": tags,
+        "iou": _ious(iou),
+        "bev": bool(bev),
+        "min_score": None if min_score is None else check.real("min_score", min_score),
+        "tags": bool(tags),
         "color": color,
-        "color_range": color_range,
-        "class_names": dict(class_names if isinstance(class_names, Mapping) else enumerate(class_names)),
-        "size": size,
-        "view": view,
-        "up": up,
-        "zoom": zoom,
-        "center": None if center is None else to_numpy(center).tolist(),
-        "point_size": point_size,
+        "color_range": None if color_range is None else check.vector("color_range", color_range, 2, "(low, high)"),
+        "class_names": _class_names(class_names),
+        "size": None if size is None else check.image_size(size),
+        "view": view if isinstance(view, str) else check.vector("view", view, 2, "a name or (azimuth, elevation)"),
+        "up": None if up is None else str(up),
+        "zoom": check.real("zoom", zoom),
+        "center": None if center is None else check.vector("center", center, 3, "three numbers"),
+        "point_size": None if point_size is None else check.real("point_size", point_size),
         "background": background if background is None or isinstance(background, str) else _joined(background),
-        "cutaway": cutaway,
-        "annotate": annotate,
+        "cutaway": None if cutaway is None else bool(cutaway),
+        "annotate": bool(annotate),
     }
     named = [(str(name), to_native(cloud)) for name, cloud in zip(panels, clouds)]
     return Picture(native.render(cpu_threads(), named, _box_parts("boxes", boxes), options))
 
 
-def _joined(numbers: Any) -> str:
-    return ",".join(map(str, to_numpy(numbers).tolist()))
+def _ious(iou: Any) -> float | dict[str, float]:
+    if isinstance(iou, Mapping):
+        return {str(label): check.real("each of iou", value) for label, value in iou.items()}
+    return check.real("iou", iou)
+
+
+def _class_names(names: Any) -> dict[int, str]:
+    if not isinstance(names, Mapping) and not check.is_sequence(names):
+        raise TypeError(f"class_names must be a list or a dict of names, not {names!r}")
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+    return {check.integer("each key of class_names", key, -(2**63), 2**63 - 1): str(name) for key, name in pairs}
+
+
+def _joined(background: Any) -> str:
+    return ",".join(map(str, check.integer_list("background", background)))
 
 
 def _colored(cloud: Cloud, color: NDArray[Any]) -> tuple[Cloud, str]:

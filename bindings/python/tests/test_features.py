@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pcproc
 import reference as ref
+from pcproc import _operators
+from pcproc._numpy import NumPy
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int64", "int32", "uint8", "bool"])
@@ -25,6 +27,16 @@ def test_gather_in_every_layout(on, dtype, places):
     ]:
         assert (found.dtype, found.shape) == (features.dtype, wanted.shape)
         assert_array_equal(found, wanted)
+
+
+def test_unsigned_indices_and_features():
+    features = np.array([[2**64 - 1], [2**63]], np.uint64)
+    assert_array_equal(pcproc.gather(features, np.array([1, 0], np.uint64)), features[::-1])
+
+
+def test_the_bare_operator_refuses_bytes_and_does_not_take_them_for_wider_numbers():
+    with pytest.raises(TypeError, match="got bool"):
+        _operators.gather(NumPy(None), np.ones((4, 2), bool), np.arange(4), False)
 
 
 def test_gather_from_nothing(on):

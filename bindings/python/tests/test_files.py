@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 import subprocess
@@ -76,6 +77,23 @@ def test_fields_are_read_changed_and_written(tmp_path):
     assert (points[:, 2] != 2).all()
 
 
+def test_a_coordinate_that_needs_float64_gets_it(tmp_path):
+    cloud, east = pcproc.Cloud(ref.cloud(3)), 612345 + np.array([0.001, 0.002, 0.003])
+    cloud["y"], cloud["z"] = np.arange(3), 0.1
+    assert cloud.xyz.dtype == np.float32
+    cloud["x"] = east
+    pcproc.write(tmp_path / "map.ply", cloud)
+    assert_array_equal(pcproc.read(tmp_path / "map.ply").xyz[:, :2], np.column_stack([east, range(3)]))
+
+
+def test_a_copy_has_its_own_fields():
+    cloud = pcproc.Cloud(ref.cloud(3), label=1)
+    other = copy.copy(cloud)
+    other["ring"] = 2
+    del other["label"]
+    assert (cloud.fields[3:], other.fields[3:]) == (["label"], ["ring"])
+
+
 def test_selecting_rows():
     cloud = pcproc.Cloud(ref.cloud(5), row=np.arange(5))
     keys = [
@@ -104,8 +122,16 @@ def test_selecting_rows():
         (lambda cloud: cloud.__setitem__("a", list("abcde")), TypeError, "a must hold integers or floats"),
         (lambda cloud: cloud.__delitem__("x"), ValueError, "x is a coordinate"),
         (lambda cloud: pcproc.Cloud(np.ones((5, 4))), ValueError, r"xyz must have the shape \(N, 3\)"),
+        (lambda cloud: pcproc.Cloud(np.ma.masked_less(cloud.xyz, 0)), TypeError, "xyz is a masked array"),
+        (lambda cloud: pcproc.render(cloud.xyz[None]), ValueError, "cloud_or_points must have the shape"),
+        (lambda cloud: pcproc.render(cloud[[]]), ValueError, "the cloud has no points"),
+        (lambda cloud: pcproc.render(cloud, size=300), TypeError, "size must be a list"),
+        (lambda cloud: pcproc.render(cloud, size=(-1, 3)), ValueError, "size must be from 1"),
+        (lambda cloud: pcproc.render(cloud, zoom="2"), TypeError, "zoom must be a number"),
+        (lambda cloud: pcproc.render(cloud, center=(0, 0)), ValueError, "center must be three numbers"),
+        (lambda cloud: pcproc.render(cloud, view=(1, 2, 3)), ValueError, r"view must be a name or \(azimuth"),
         (lambda cloud: pcproc.render(cloud, view="left"), ValueError, 'view is "left"; choose from iso'),
-        (lambda cloud: pcproc.render(cloud, color="hue"), ValueError, 'no field "hue"'),
+        (lambda cloud: pcproc.render(cloud, color="hue"), ValueError, 'the cloud has no field "hue"'),
         (lambda cloud: pcproc.render(cloud, color="#47a"), ValueError, "give a color as #RRGGBB"),
         (lambda cloud: pcproc.render(cloud, background=(0, 0, 256)), ValueError, "from 0 to 255"),
         (lambda cloud: pcproc.render(cloud, iou={"Car": 70}), ValueError, "the IoU is 70"),
@@ -165,6 +191,8 @@ def test_a_picture_is_that_of_the_command(scenes, tmp_path):
     command("render", cloud, "--boxes", boxes, "--size", "400x300", "-o", tmp_path / "theirs.png")
     picture.save(tmp_path / "ours.png")
     assert picture._repr_png_() == (tmp_path / "ours.png").read_bytes() == (tmp_path / "theirs.png").read_bytes()
+    with pytest.raises(ValueError, match=r"path must end in \.png"):
+        picture.save(tmp_path / "ours.jpg")
     assert (np.asarray(picture).shape, np.asarray(picture).dtype) == ((300, 400, 3), np.uint8)
 
 

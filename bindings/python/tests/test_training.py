@@ -45,6 +45,19 @@ def test_inference_mode_and_meta_tensors(device):
     assert pcproc.knn(xyz.to("meta"), 4).indices.shape == (2, 60, 4)
 
 
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+def test_a_torchscript_trace_is_right_or_refused():
+    def sample(points):
+        return pcproc.gather(points, pcproc.fps(points, 4))
+
+    first, second = torch.from_numpy(ref.cloud(2, 30))
+    if hasattr(torch.library, "register_fake"):
+        assert_close(torch.jit.trace(sample, first)(second), sample(second))
+    else:
+        with pytest.raises(RuntimeError, match=r"needs PyTorch 2\.4"):
+            torch.jit.trace(sample, first)
+
+
 def test_threads(device):
     network = SetAbstraction().to(device)
     batches = [torch.from_numpy(ref.cloud(2, size, seed=size)).to(device) for size in [50, 3000] * 4]

@@ -45,7 +45,11 @@ class Tensors(Backend):
     boolean = torch.bool
     floats = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
     integers = (torch.int64, torch.int32)
-    small_integers = (torch.bool, torch.uint8, torch.int8, torch.int16)
+    other_integers = tuple(
+        getattr(torch, name)
+        for name in ("bool", "int8", "int16", "uint8", "uint16", "uint32", "uint64")
+        if hasattr(torch, name)
+    )
 
     def call(self, operator: Callable[..., Any], *arguments: Any) -> Any:
         return operator(self, *arguments)

@@ -25,7 +25,7 @@ _dispatch_modes: Callable[[], int] = getattr(torch._C, "_len_torch_dispatch_stac
 
 def call(operator: Callable[..., Any], *arguments: Any) -> Any:
     """Calls a function of `_operators` on tensors, with its gradient if it has one."""
-    if library.EXISTS and (is_compiling() or _dispatch_modes() or torch._C._is_tracing()):
+    if (library.EXISTS and (is_compiling() or _dispatch_modes())) or torch._C._is_tracing():
         return _dispatch(operator, arguments)
     needs_gradient = False
     for argument in arguments:
@@ -41,6 +41,9 @@ def call(operator: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _dispatch(operator: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    if not library.EXISTS:
+        # The trace would hold the allocation of the results, and nothing that fills them.
+        raise RuntimeError(f"tracing pcproc's operators needs PyTorch 2.4 or later, and this is {torch.__version__}")
     # A list is offsets or starts, which the schema has as a tensor.
     arguments = [
         torch.tensor(one, dtype=torch.int64, device="cpu") if isinstance(one, list) else one for one in arguments
