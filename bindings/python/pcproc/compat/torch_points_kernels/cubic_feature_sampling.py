@@ -15,14 +15,15 @@ class CubicFeatureSamplingFunction(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, ptcloud: Tensor, cubic_features: Tensor, neighborhood_size: int = 1) -> Tensor:
-        ctx.sizes = cubic_features.shape[-1], neighborhood_size
-        features, vertices = points_cuda.cubic_feature_sampling(*ctx.sizes, ptcloud, cubic_features)
+        ctx.scale, ctx.reach = cubic_features.shape[-1], neighborhood_size
+        features, vertices = points_cuda.cubic_feature_sampling(ctx.scale, ctx.reach, ptcloud, cubic_features)
         ctx.save_for_backward(vertices)
         return features
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return *points_cuda.cubic_feature_sampling_grad(*ctx.sizes, gradient, *ctx.saved_tensors), None
+        (vertices,) = ctx.saved_tensors
+        return *points_cuda.cubic_feature_sampling_grad(ctx.scale, ctx.reach, gradient, vertices), None
 
 
 def cubic_feature_sampling(ptcloud: Tensor, cubic_features: Tensor, neighborhood_size: int = 1) -> Tensor:

@@ -29,7 +29,7 @@ def fps(points: Tensor, num_samples: int, random: bool) -> Tensor:
     if count and not check["N"]:
         raise ValueError(f"cannot sample {count} points from clouds that have none")
     starts = torch.randint(check["N"], (check["B"],)).tolist() if random and count else None
-    picks: Tensor = call(ops.fps, positions(TORCH, *widened(points), None), None, (count,), starts, -1, False)
+    picks: Tensor = call(ops.fps, positions(TORCH, widened(points)[0], None), None, (count,), starts, -1, False)
     return picks.clamp_(min=0)
 
 
