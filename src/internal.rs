@@ -16,6 +16,7 @@ pub use crate::simd::{choose_level as choose_simd_level, level as simd_level};
 
 /// The CPU's counterparts of more device functions, which fill slices as those in [`crate::cpu`] do.
 pub mod cpu {
+    pub use crate::ops::atomic_output::RowsOut;
     pub use crate::ops::compare::cpu::chamfer;
     pub use crate::ops::crop::cpu::points_in_boxes;
     pub use crate::ops::double::cpu as double;
@@ -24,7 +25,6 @@ pub mod cpu {
     pub use crate::ops::nms::cpu::nms;
     pub use crate::ops::normals::cpu::normals_around;
     pub use crate::ops::sample::cpu::fps;
-    pub use crate::ops::scattered::RowsOut;
     pub use crate::ops::voxel::voxelize_rows;
 }
 

@@ -95,3 +95,11 @@ impl<'a> Batch<'a> {
         self.offsets[index]..self.offsets[index + 1]
     }
 }
+
+/// The last of a batch's offsets, if they are valid.
+pub fn total_of(offsets: &[usize]) -> Result<usize> {
+    match offsets {
+        [0, ..] if offsets.is_sorted() => Ok(offsets[offsets.len() - 1]),
+        _ => Err(Error::input("the offsets do not rise from 0", "give each cloud's start, and then the total")),
+    }
+}

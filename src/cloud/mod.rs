@@ -10,7 +10,7 @@ mod positions;
 mod summary;
 mod values;
 
-pub use batch::Batch;
+pub use batch::{Batch, total_of};
 pub use boxes::{BOX_COLUMNS, Boxes, LARGEST_BOX_NUMBER, box_number_fault};
 pub use class_names::ClassNames;
 pub use meaning::{full_scale, plain_name};

@@ -114,6 +114,6 @@ impl Gpu {
         let (mut free, mut total) = (0, 0);
         // SAFETY: the pointers are to live locals.
         self.bound(|driver| unsafe { call!(driver, cuMemGetInfo_v2(&mut free, &mut total)) })?;
-        Ok(free + self.0.allocator.idle_bytes())
+        Ok(free + self.view.allocator.idle_bytes())
     }
 }

@@ -37,7 +37,7 @@ impl Gpu {
             Error::gpu_memory(cause, "free some, or use a smaller batch")
         };
         // An empty array is a null pointer to kernels.
-        let address = if bytes == 0 { 0 } else { self.0.allocator.allocate(bytes)?.ok_or_else(no_room)? };
+        let address = if bytes == 0 { 0 } else { self.view.allocator.allocate(bytes)?.ok_or_else(no_room)? };
         self.count_allocated(bytes);
         Ok(Buffer { gpu: self.clone(), address, len, element: PhantomData })
     }
@@ -55,7 +55,7 @@ impl Gpu {
             let (source, bytes) = (values.as_ptr().cast(), size_of_val(values));
             // SAFETY: both sides hold this many bytes, and the driver has read pageable memory when the call returns.
             self.bound(|driver| unsafe {
-                call!(driver, cuMemcpyHtoDAsync_v2(buffer.address, source, bytes, self.0.stream))
+                call!(driver, cuMemcpyHtoDAsync_v2(buffer.address, source, bytes, self.view.stream))
             })?;
         }
         Ok(buffer)
@@ -75,7 +75,7 @@ impl Gpu {
         self.bound(|driver| {
             if bytes > 0 {
                 // SAFETY: both sides hold this many bytes, and a copy to pageable memory is over when the call returns.
-                unsafe { call!(driver, cuMemcpyDtoHAsync_v2(target, source.address, bytes, self.0.stream))? };
+                unsafe { call!(driver, cuMemcpyDtoHAsync_v2(target, source.address, bytes, self.view.stream))? };
             }
             self.synchronize()
         })
@@ -88,7 +88,7 @@ impl Gpu {
             return Ok(());
         }
         // SAFETY: the range lies inside live memory.
-        self.bound(|driver| unsafe { call!(driver, cuMemsetD8Async(target.address, byte, bytes, self.0.stream)) })
+        self.bound(|driver| unsafe { call!(driver, cuMemsetD8Async(target.address, byte, bytes, self.view.stream)) })
     }
 }
 
@@ -136,7 +136,7 @@ impl<T> Drop for Buffer<T> {
         let bytes = self.len * size_of::<T>();
         if bytes > 0 {
             // SAFETY: `alloc` took this block with this size, and only its buffer gives it back.
-            unsafe { self.gpu.0.allocator.release(self.address, bytes) };
+            unsafe { self.gpu.view.allocator.release(self.address, bytes) };
             self.gpu.count_released(bytes);
         }
     }

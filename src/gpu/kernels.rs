@@ -56,11 +56,11 @@ impl Loaded {
 impl Gpu {
     /// The image that this GPU runs.
     pub(crate) fn image(&self) -> KernelImage {
-        lock(&self.0.context.kernels).images[0]
+        lock(&self.view.context.kernels).images[0]
     }
 
     pub(super) fn load(&self, module: &Module) -> Result<()> {
-        self.bound(|driver| lock(&self.0.context.kernels).module(driver, module).map(drop))
+        self.bound(|driver| lock(&self.view.context.kernels).module(driver, module).map(drop))
     }
 
     /// The kernel `name`, ready for launches with `shared` bytes of dynamic shared memory. The context must be current.
@@ -71,7 +71,7 @@ impl Gpu {
         name: &'static str,
         shared: usize,
     ) -> Result<CUfunction> {
-        let mut loaded = lock(&self.0.context.kernels);
+        let mut loaded = lock(&self.view.context.kernels);
         let (mut function, allowed) = match loaded.functions.get(name) {
             Some(&(function, allowed)) if shared <= allowed => return Ok(function),
             Some(&known) => known,

@@ -134,7 +134,7 @@ impl Gpu {
         let mut parameters: Vec<*mut c_void> =
             arguments.iter().map(|argument| argument.bytes().as_ptr().cast_mut().cast()).collect();
         let parameters = parameters.as_mut_ptr();
-        let (threads, shared, stream) = (grid.threads, grid.shared as u32, self.0.stream);
+        let (threads, shared, stream) = (grid.threads, grid.shared as u32, self.view.stream);
         self.bound(|driver| {
             let function = self.function(driver, module, name, grid.shared)?;
             // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.

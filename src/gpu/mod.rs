@@ -46,7 +46,10 @@ use crate::error::Result;
 ///
 /// Clones share all of that, and may be used from any thread. No call changes the thread's current CUDA context.
 #[derive(Clone)]
-pub struct Gpu(Arc<View>, Option<usize>);
+pub struct Gpu {
+    view: Arc<View>,
+    forced_method: Option<usize>,
+}
 
 struct View {
     context: Arc<Context>,
@@ -76,7 +79,7 @@ impl Gpu {
             view.owns_stream = true;
             Ok(())
         })?;
-        let gpu = Self(Arc::new(view), None);
+        let gpu = Self { view: Arc::new(view), forced_method: None };
         // Shows at once whether the driver accepts one of the images.
         gpu.load(&segments::KERNELS)?;
         Ok(gpu)
@@ -89,7 +92,7 @@ impl Gpu {
     /// and must outlive the result, its clones and its buffers.
     pub unsafe fn with_stream(&self, stream: *mut c_void) -> Self {
         // SAFETY: passed on to the caller. The new pool serves this stream alone.
-        unsafe { self.with_stream_and_allocator(stream, Arc::new(Pool::new(&self.0.context))) }
+        unsafe { self.with_stream_and_allocator(stream, Arc::new(Pool::new(&self.view.context))) }
     }
 
     /// The same GPU, with work going to the caller's `stream` and all memory coming from the caller's `allocator`.
@@ -98,53 +101,53 @@ impl Gpu {
     /// # Safety
     /// As for [`Gpu::with_stream`]; and the allocator's blocks must be usable on that stream.
     pub unsafe fn with_stream_and_allocator(&self, stream: *mut c_void, allocator: Arc<dyn Allocator>) -> Self {
-        self.0.context.keep_kernels.store(true, Relaxed);
-        Self(Arc::new(View::new(&self.0.context, stream.cast(), allocator)), self.1)
+        self.view.context.keep_kernels.store(true, Relaxed);
+        Self { view: Arc::new(View::new(&self.view.context, stream.cast(), allocator)), ..*self }
     }
 
     /// The same GPU, on which an operator with several methods takes the one of this `number`, counting in a circle,
     /// and not the one that it expects to be fastest. Tests can so reach every kernel with small inputs.
     #[doc(hidden)]
     pub fn with_method(&self, number: usize) -> Self {
-        Self(Arc::clone(&self.0), Some(number))
+        Self { forced_method: Some(number), ..self.clone() }
     }
 
     pub(crate) fn forced_method(&self) -> Option<usize> {
-        self.1
+        self.forced_method
     }
 
     /// The `CUstream` that its work goes to.
     pub fn stream(&self) -> *mut c_void {
-        self.0.stream.cast()
+        self.view.stream.cast()
     }
 
     /// The product name.
     pub fn name(&self) -> &str {
-        &self.0.context.info.name
+        &self.view.context.info.name
     }
 
     /// Its place among the visible GPUs.
     pub fn ordinal(&self) -> usize {
-        self.0.context.info.ordinal
+        self.view.context.info.ordinal
     }
 
     pub(crate) fn memory(&self) -> usize {
-        self.0.context.info.memory
+        self.view.context.info.memory
     }
 
     pub(crate) fn limits(&self) -> Limits {
-        self.0.context.info.limits
+        self.view.context.info.limits
     }
 
     /// Waits for all work on the stream, and reports any failure in it.
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream lives as long as the view.
-        self.bound(|driver| unsafe { call!(driver, cuStreamSynchronize(self.0.stream)) })
+        self.bound(|driver| unsafe { call!(driver, cuStreamSynchronize(self.view.stream)) })
     }
 
     /// Runs `work` with the context current, so that the driver calls inside need not each switch to it and back.
     pub(crate) fn bound<T>(&self, work: impl FnOnce(&'static Driver) -> Result<T>) -> Result<T> {
-        self.0.context.bound(work)
+        self.view.context.bound(work)
     }
 }
 

@@ -31,38 +31,38 @@ impl Gpu {
     /// Runs `work`, and times each kernel that it launches, from the launch to the end of a wait for it.
     #[doc(hidden)]
     pub fn profile<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<KernelTime>) {
-        *lock(&self.0.meters.kernels) = Some(Vec::new());
+        *lock(&self.view.meters.kernels) = Some(Vec::new());
         let value = work();
-        (value, lock(&self.0.meters.kernels).take().unwrap_or_default())
+        (value, lock(&self.view.meters.kernels).take().unwrap_or_default())
     }
 
     /// Runs `work`, and lists the kernels that it launches, without waiting for them.
     #[doc(hidden)]
     pub fn launches_of<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<&'static str>) {
-        *lock(&self.0.meters.launches) = Some(Vec::new());
+        *lock(&self.view.meters.launches) = Some(Vec::new());
         let value = work();
-        (value, lock(&self.0.meters.launches).take().unwrap_or_default())
+        (value, lock(&self.view.meters.launches).take().unwrap_or_default())
     }
 
     /// The most memory that buffers have held at once, since this was last asked.
     #[doc(hidden)]
     pub fn peak_bytes(&self) -> usize {
-        self.0.meters.peak_bytes.swap(self.0.meters.used_bytes.load(Relaxed), Relaxed)
+        self.view.meters.peak_bytes.swap(self.view.meters.used_bytes.load(Relaxed), Relaxed)
     }
 
     pub(super) fn count_allocated(&self, bytes: usize) {
-        let used = self.0.meters.used_bytes.fetch_add(bytes, Relaxed) + bytes;
-        self.0.meters.peak_bytes.fetch_max(used, Relaxed);
+        let used = self.view.meters.used_bytes.fetch_add(bytes, Relaxed) + bytes;
+        self.view.meters.peak_bytes.fetch_max(used, Relaxed);
     }
 
     pub(super) fn count_released(&self, bytes: usize) {
-        self.0.meters.used_bytes.fetch_sub(bytes, Relaxed);
+        self.view.meters.used_bytes.fetch_sub(bytes, Relaxed);
     }
 
     /// Calls `launch`, and adds up its time if a profile is being taken.
     pub(super) fn timed(&self, name: &'static str, launch: impl FnOnce() -> Result<()>) -> Result<()> {
-        lock(&self.0.meters.launches).iter_mut().for_each(|names| names.push(name));
-        let mut profile = lock(&self.0.meters.kernels);
+        lock(&self.view.meters.launches).iter_mut().for_each(|names| names.push(name));
+        let mut profile = lock(&self.view.meters.kernels);
         let Some(times) = profile.as_mut() else {
             drop(profile);
             return launch();

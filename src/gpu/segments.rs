@@ -5,14 +5,13 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Gpu, Grid, Module, module};
+use crate::cloud::{MAX_ROWS, total_of};
 use crate::error::{Error, Result};
 
 pub static KERNELS: Module = module!("segments");
 
 /// `Offsets` in `kernels/segments.cu` has this many, which fill most of a launch's 4 KB of parameters.
 const OFFSETS_PER_LAUNCH: usize = 1000;
-/// Positions and tile numbers are 32 bits wide in kernels.
-const MOST_ELEMENTS: usize = i32::MAX as usize;
 
 /// The sizes of the clouds in a packed array. A batch has fewer than 2³¹ elements, and fewer than 2³¹ clouds.
 #[derive(Debug)]
@@ -43,13 +42,11 @@ impl Segments {
     /// Cloud `i` is `offsets[i]..offsets[i + 1]`. Unequal sizes are enqueued on `gpu`'s stream as the parameters of a
     /// kernel, which unlike a copy can be captured in a CUDA graph.
     pub fn from_offsets(gpu: &Gpu, offsets: &[usize]) -> Result<Self> {
-        if offsets.first() != Some(&0) || !offsets.is_sorted() {
-            return Err(Error::input("the offsets do not rise from 0", "give each cloud's start, and then the total"));
-        }
+        let total = total_of(offsets)?;
         let count = offsets.len() - 1;
         let largest = offsets.windows(2).map(|span| span[1] - span[0]).max().unwrap_or(0);
-        require_within_limits(count, offsets[count])?;
-        if count * largest == offsets[count] {
+        require_within_limits(count, total)?;
+        if count * largest == total {
             return Self::equal(count, largest);
         }
         let offsets: Vec<_> = offsets.iter().map(|&offset| offset as u32).collect();
@@ -136,10 +133,11 @@ impl Gpu {
     }
 }
 
+/// Positions and tile numbers are 32 bits wide in kernels.
 fn require_within_limits(count: usize, total: usize) -> Result<()> {
-    if count.max(total) <= MOST_ELEMENTS {
+    if count.max(total) <= MAX_ROWS {
         return Ok(());
     }
     let cause = format!("the batch has {count} clouds with {total} elements in all");
-    Err(Error::too_large(cause, format!("split it, so that neither exceeds {MOST_ELEMENTS}")))
+    Err(Error::too_large(cause, format!("split it, so that neither exceeds {MAX_ROWS}")))
 }

@@ -49,21 +49,21 @@ pub struct Roles<'a> {
     unit_normals: OnceLock<Option<Vec<[f64; 3]>>>,
 }
 
-impl Roles<'_> {
+impl<'a> Roles<'a> {
+    /// The roles of the fields of `cloud`, of which `labels` names more categories.
+    pub fn of(cloud: &'a Cloud, labels: &[String]) -> Result<Self> {
+        let labeled = labels.iter().map(|name| cloud.require_field(name)).collect::<Result<_>>()?;
+        Ok(Self { labeled, normals: cloud.normals(), unit_normals: OnceLock::new() })
+    }
+
     fn is_category(&self, field: &Field) -> bool {
         field.is_category() || self.labeled.iter().any(|label| std::ptr::eq(*label, field))
     }
 }
 
-/// The roles of the fields of `cloud`, of which `labels` names more categories.
-pub fn labeled<'a>(cloud: &'a Cloud, labels: &[String]) -> Result<Roles<'a>> {
-    let labeled = labels.iter().map(|name| cloud.require_field(name)).collect::<Result<_>>()?;
-    Ok(Roles { labeled, normals: cloud.normals(), unit_normals: OnceLock::new() })
-}
-
 /// The warning for whole numbers that are averaged, though nothing says that they are measurements.
 pub fn blend_warning(cloud: &Cloud, labels: &[String]) -> Option<String> {
-    let roles = labeled(cloud, labels).ok()?;
+    let roles = Roles::of(cloud, labels).ok()?;
     let varies = |values: &Values| (1..values.len()).any(|index| (values.f64_at(index) - values.f64_at(0)).abs() > 0.0);
     let is_doubtful = |field: &&Field| {
         (field.is_unknown() || cloud.metadata.possible_labels.contains(&field.name))

@@ -1,5 +1,6 @@
 //! The operators. Each folder validates in `mod.rs`, then runs `cpu.rs` or `cuda.rs`.
 
+pub mod atomic_output;
 mod chunks;
 pub mod compare;
 pub mod crop;
@@ -19,7 +20,6 @@ pub mod outliers;
 pub mod project;
 pub mod sample;
 pub mod scatter;
-pub mod scattered;
 mod self_search;
 pub mod voxel;
 pub mod voxel_query;

@@ -84,6 +84,11 @@ impl Bvh {
         bounds.is_some_and(|bounds| bounds.min == bounds.max)
     }
 
+    /// How many leaves of queries make a task: several tasks a thread, each long enough to pay for its scratch memory.
+    pub fn leaves_per_task(&self) -> usize {
+        self.leaves.len().div_ceil(16 * rayon::current_num_threads()).clamp(4, 256)
+    }
+
     pub fn root_level(&self) -> usize {
         self.levels.len() - 1
     }

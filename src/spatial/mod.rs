@@ -1,4 +1,4 @@
-//! The bounding volume hierarchy (BVH) that FPS, kNN, ball query and Chamfer distance share.
+//! The bounding volume hierarchy (BVH) that FPS and every neighbor search share.
 //!
 //! Points are sorted along a Hilbert curve and cut into leaves of 32, under a wide tree of bounding boxes. Within a
 //! leaf, rows ascend, so the first lane of a tie is the lowest row. The two devices build different trees (16 and 32
@@ -10,9 +10,10 @@ mod bvh;
 pub mod coordinates;
 pub mod cuda;
 mod curve;
+pub mod packet;
 pub mod radix;
 
-pub use bvh::{Bvh, FAN, Leaf, Node, distances_squared, ranks};
+pub use bvh::{Bvh, FAN, Leaf, Node, distances_squared};
 
 /// The positions of a mask's set bits, lowest first.
 #[inline(always)]

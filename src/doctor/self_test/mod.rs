@@ -111,7 +111,6 @@ fn sort(device: &Device) -> Result<Vec<u8>> {
     Ok(bytemuck::cast_slice(&keys).to_vec())
 }
 
-/// Runs every kernel on fixed boxes.
 fn iou(device: &Device) -> Result<Vec<u8>> {
     let (few, many) = (synthetic::boxes(40)?, synthetic::boxes(SORTED_BOXES)?);
     let options = IouOptions::default();
@@ -122,13 +121,11 @@ fn iou(device: &Device) -> Result<Vec<u8>> {
     Ok(bytemuck::cast_slice(&values).to_vec())
 }
 
-/// Runs every kernel on fixed boxes.
 fn nms(device: &Device) -> Result<Vec<u8>> {
     let kept = crate::nms(device, &synthetic::boxes(100)?, &NmsOptions { threshold: 0.3, ..NmsOptions::default() })?;
     Ok(bytemuck::cast_slice(&kept).to_vec())
 }
 
-/// Runs every kernel on fixed points and boxes.
 fn crop(device: &Device) -> Result<Vec<u8>> {
     let lattice: Vec<_> = (0..200u8).map(|step| [f32::from(step % 20), f32::from(step / 20), 0.0]).collect();
     let cropped =

@@ -7,10 +7,10 @@ use crate::cloud::Batch;
 use crate::error::{Result, require_positive};
 use crate::geom::{Point, is_finite};
 use crate::gpu::require_len;
+use crate::ops::atomic_output::RowsOut;
 use crate::ops::neighbors::Search;
 use crate::ops::neighbors::cpu::{nearest_squared, search_into};
 use crate::ops::neighbors::slices::NeighborsOut;
-use crate::ops::scattered::RowsOut;
 use crate::parallel::with_spin_wait;
 use crate::spatial::Bvh;
 

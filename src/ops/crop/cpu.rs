@@ -7,13 +7,12 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::CropOptions;
-use crate::cloud::{Boxes, Cloud, NO_ROW, Number, with_values};
+use crate::cloud::{Boxes, Cloud, NO_ROW, Number, total_of, with_values};
 use crate::device::Device;
 use crate::error::Result;
 use crate::geom::{Bounds, Solid};
 use crate::gpu::require_len;
-use crate::ops::gather::host::total_of;
-use crate::ops::scattered::RowsOut;
+use crate::ops::atomic_output::RowsOut;
 use crate::simd;
 use crate::spatial::boxes::cpu::{BoxTree, Region};
 use crate::spatial::boxes::{BoxList, valid_shape};

@@ -5,13 +5,13 @@ use std::array;
 use rayon::prelude::*;
 
 use super::INTERLEAVED_SUMS;
-use crate::cloud::median_of;
+use crate::cloud::{median_of, total_of};
 use crate::error::Result;
 use crate::geom::Point;
 use crate::gpu::require_len;
 use crate::ops::distance_gradients::Norm;
 use crate::ops::distance_gradients::cpu::ChamferSide;
-use crate::ops::gather::host::{Neighborhoods, for_each_row, total_of};
+use crate::ops::gather::host::{Neighborhoods, for_each_row};
 use crate::ops::gather::number::Real;
 
 /// As [`cuda::origins`](super::cuda::origins).

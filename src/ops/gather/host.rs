@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::Feature;
 use super::shape::{Shape, require_32_bits, require_len};
-use crate::cloud::NO_ROW;
-use crate::error::{Error, Result};
+use crate::cloud::{NO_ROW, total_of};
+use crate::error::Result;
 use crate::simd;
 
 /// The least output that is worth a task of its own.
@@ -116,14 +116,6 @@ impl Neighborhoods<'_> {
         let points = self.points_of(cloud);
         let row = |slot| self.rows.point(slot, &points).map_or(NO_ROW, |point| (point - points.start) as u32);
         self.slots_of(cloud).into_par_iter().with_min_len(NUMBERS_PER_TASK).map(row).collect()
-    }
-}
-
-/// The last of a batch's offsets, if they are valid.
-pub fn total_of(offsets: &[usize]) -> Result<usize> {
-    match offsets {
-        [0, ..] if offsets.is_sorted() => Ok(offsets[offsets.len() - 1]),
-        _ => Err(Error::input("the offsets do not rise from 0", "give each cloud's start, and then the total")),
     }
 }
 

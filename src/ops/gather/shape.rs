@@ -1,11 +1,9 @@
 //! The sizes of a call, and the checks that both devices make of them.
 
+use crate::cloud::MAX_ROWS;
 use crate::error::{Error, Result};
 pub(crate) use crate::gpu::require_len;
 use crate::ops::features::MAX_CHANNELS;
-
-/// Keeps row and slot numbers within 32 bits.
-const MOST_ROWS: usize = i32::MAX as usize;
 
 /// How many features each point has, and how they lie in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +55,10 @@ impl Shape {
     }
 }
 
+/// Keeps row and slot numbers within 32 bits.
 pub fn require_32_bits(what: &str, count: usize) -> Result<()> {
-    if count <= MOST_ROWS {
+    if count <= MAX_ROWS {
         return Ok(());
     }
-    Err(Error::too_large(
-        format!("the batch has {count} {what}"),
-        format!("split it into parts of at most {MOST_ROWS}"),
-    ))
+    Err(Error::too_large(format!("the batch has {count} {what}"), format!("split it into parts of at most {MAX_ROWS}")))
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::features::Features;
 use super::gather::cpu::inverse_distance_mean;
 use super::group::{Centers, GroupOptions, group};
-use super::mixing::{self, Channel, Mixer};
+use super::mixing::{self, Channel, Mixer, Roles};
 use super::neighbors::{Neighbors, Search};
 use crate::cloud::{Batch, Cloud, Field, Positions};
 use crate::device::{Device, on_gpu};
@@ -92,7 +92,7 @@ pub fn interpolate_cloud(
     target: &Cloud,
     options: &InterpolateOptions,
 ) -> Result<Cloud> {
-    let labeled = mixing::labeled(source, &options.labels)?;
+    let roles = Roles::of(source, &options.labels)?;
     let (from, onto) = Positions::of_pair(source, target);
     require_source(from.points())?;
     let row_bytes: usize = source.attributes().map(Field::row_bytes).sum();
@@ -100,7 +100,7 @@ pub fn interpolate_cloud(
     let groups = group(device, from.points(), Centers::Given(onto.points()), &GroupOptions::new(options.k))?;
     let neighbors = Neighbors { rows: groups.neighbors, distances: groups.distances, counts: groups.counts };
     let (weights, mut result) = (Weights { neighbors, k: options.k }, without_renamed(target, source)?);
-    source.attributes().try_for_each(|field| result.set_field(mixing::mix(field, &labeled, &weights)))?;
+    source.attributes().try_for_each(|field| result.set_field(mixing::mix(field, &roles, &weights)))?;
     Ok(result)
 }
 

@@ -1,24 +1,25 @@
-//! kNN and ball query on the CPU: a depth-first branch-and-bound traversal of the BVH, as in Roussopoulos, Kelley and
-//! Vincent, "Nearest Neighbor Queries" (1995). Queries are taken in spatial order.
+//! kNN and ball query on the CPU. Queries are taken in spatial order, a leaf of their own BVH at a time: by `packets`
+//! where that is faster, and else one by one by `traversal`.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, u32x16};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::nearby::Nearby;
-use super::sets::{Closest, Collector, LOW_BITS, Offer, Registers, ResultSet, key};
+use super::sets::{Buffered, Closest, Registers, ResultSet};
 use super::slices::NeighborsOut;
-use super::{Neighbors, Order, Search, packets};
+use super::traversal::{KeyFormat, Traversal};
+use super::{Neighbors, Search, packets};
 use crate::cloud::NO_ROW;
 use crate::geom::{Point, is_finite};
 use crate::memory::zeroed;
-use crate::ops::scattered::atomic_words;
+use crate::ops::atomic_output::atomic_words;
 use crate::simd;
-use crate::spatial::{Bvh, FAN, Leaf, Node, lanes};
+use crate::spatial::{Bvh, Leaf, lanes};
 
 /// The next leaf of queries expects its neighbors within this many times the last one's largest squared distance.
 const MARGIN_GROWTH: f32 = 1.3;
@@ -92,7 +93,7 @@ fn search_all(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search, si
         5..=16 => search_finite::<Registers<4>>,
         17..=32 => search_finite::<Registers<8>>,
         33..=64 => search_finite::<Registers<16>>,
-        _ => search_finite::<Collector>,
+        _ => search_finite::<Buffered>,
     };
     search_finite(targets, queries, search, packets::are_faster(targets, queries, search), sink);
     if queries.len < points.len() {
@@ -101,8 +102,7 @@ fn search_all(targets: &Bvh, points: &[Point], queries: &Bvh, search: Search, si
 }
 
 fn search_finite<R: ResultSet>(targets: &Bvh, queries: &Bvh, search: Search, by_packets: bool, sink: Sink) {
-    let leaves = queries.leaves.len();
-    let step = leaves.div_ceil(16 * rayon::current_num_threads()).clamp(4, 256);
+    let (leaves, step) = (queries.leaves.len(), queries.leaves_per_task());
     // Leaves with the same bounds hold copies of one query, which stay in one task.
     let divides = |&leaf: &usize| leaf == 0 || queries.leaf_entry(leaf - 1).0 != queries.leaf_entry(leaf).0;
     let starts: Vec<_> = (0..leaves).step_by(step).filter(divides).chain([leaves]).collect();
@@ -119,7 +119,7 @@ fn search_leaves<R: ResultSet>(
     sink: Sink,
 ) {
     let format = KeyFormat::of(search);
-    let mut traversal = Traversal { bvh: targets, format, query: [0.0; 3], set: R::new(search.k) };
+    let mut traversal = Traversal::<R>::new(targets, format, search.k);
     let (mut keys, mut nearby) = (vec![0; search.k], Nearby::default());
     let mut margin = search.radius.map_or(0.0, |_| format.radius_squared);
     let leaves = &queries.leaves[numbers.clone()];
@@ -168,130 +168,12 @@ fn answer_copies<S: Simd>(simd: S, leaves: &[Leaf], unanswered: &mut [u64], quer
     }
 }
 
-/// How distances and rows become keys.
-#[derive(Clone, Copy)]
-struct KeyFormat {
-    by_row: bool,
-    radius_squared: f32,
-    /// Every real neighbor's key is below this.
-    limit: u64,
-}
-
-impl KeyFormat {
-    fn of(search: Search) -> Self {
-        let (high, low) = search.limit(LOW_BITS);
-        Self { by_row: search.order == Order::Row, radius_squared: search.radius_squared(), limit: key(high, low) }
-    }
-
-    /// The two halves of 16 keys.
-    #[inline(always)]
-    fn encode<S: Simd>(&self, simd: S, distances: f32x16<S>, rows: &[u32; 16]) -> (u32x16<S>, u32x16<S>) {
-        let rows = u32x16::load_array_ref(simd, rows);
-        match self.by_row {
-            true => {
-                (distances.simd_lt(self.radius_squared).select(rows, u32x16::splat(simd, NO_ROW)), distances.to_bits())
-            }
-            false => (distances.to_bits(), rows),
-        }
-    }
-
-    /// A key's row and squared distance.
-    #[inline(always)]
-    fn decode(&self, key: u64) -> (u32, f32) {
-        let (high, low) = ((key >> 31) as u32, key as u32 & LOW_BITS);
-        if self.by_row { (high, f32::from_bits(low)) } else { (low, f32::from_bits(high)) }
-    }
-}
-
-struct Traversal<'a, R> {
-    bvh: &'a Bvh,
-    format: KeyFormat,
-    query: Point,
-    set: R,
-}
-
-impl<R: ResultSet> Traversal<'_, R> {
-    #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, query: Point, nearby: &Nearby) {
-        self.query = query;
-        if nearby.margin > 0.0 {
-            // No result beyond the margin would count, so such points need not be kept.
-            let covers_radius = nearby.margin == self.format.radius_squared && nearby.margin.is_finite();
-            self.set.reset(if self.format.by_row { self.format.limit } else { key(nearby.margin.to_bits(), 0) });
-            for (node, leaves) in &nearby.nodes {
-                visit(simd, self, node, 0, Children::Listed(leaves));
-            }
-            if self.cutoff_squared() < nearby.margin || covers_radius {
-                return;
-            }
-        }
-        self.set.reset(self.format.limit);
-        let level = self.bvh.root_level();
-        visit(simd, self, &self.bvh.levels[level][0], level, Children::From(0));
-    }
-
-    /// The squared distance up to which a point could still change the result.
-    #[inline(always)]
-    fn cutoff_squared(&self) -> f32 {
-        if self.format.by_row { self.format.radius_squared } else { self.format.decode(self.set.worst()).1 }
-    }
-
-    #[inline(always)]
-    fn scan<S: Simd>(&mut self, simd: S, leaf: &Leaf) {
-        let [first, second] = leaf.distances_squared(simd, self.query);
-        let (first, second) =
-            (self.format.encode(simd, first, &leaf.rows[0]), self.format.encode(simd, second, &leaf.rows[1]));
-        let worst = (self.set.worst() >> 31) as u32;
-        let hopeful = first.0.simd_le(worst).to_bitmask() | second.0.simd_le(worst).to_bitmask() << 16;
-        if hopeful != 0 {
-            self.set.offer(simd, &Offer { primaries: [first.0, second.0], secondaries: [first.1, second.1], hopeful });
-        }
-    }
-}
-
-/// The numbers of a node's children.
-#[derive(Clone, Copy)]
-enum Children<'a> {
-    From(usize),
-    Listed(&'a [u32; FAN]),
-}
-
-/// Visits a node's children, most promising first. A child's lowest row is part of its bound, so a million equal points
-/// are pruned like any others.
-#[simd]
-fn visit<S: Simd, R: ResultSet>(simd: S, traversal: &mut Traversal<R>, node: &Node, level: usize, children: Children) {
-    let (bounds, _) = traversal.format.encode(simd, node.lower_bounds(simd, traversal.query), &node.first_rows);
-    // With its lane in the lowest bits, the least bound says where it is.
-    let mut waiting = (bounds & !(FAN as u32 - 1)) | u32x16::from_fn(simd, |lane| lane as u32);
-    loop {
-        let least = waiting.reduce_min();
-        let lane = least as usize % FAN;
-        if u64::from(least - lane as u32) > traversal.set.worst() >> 31 {
-            return;
-        }
-        waiting |= waiting.simd_eq(least).to_vector().bitcast::<u32x16<S>>();
-        let secondary = if traversal.format.by_row { 0 } else { node.first_rows[lane] };
-        if key(bounds.as_slice()[lane], secondary) >= traversal.set.worst() {
-            continue;
-        }
-        let child = match children {
-            Children::From(first) => first + lane,
-            Children::Listed(leaves) => leaves[lane] as usize,
-        };
-        match level {
-            0 => traversal.scan(simd, &traversal.bvh.leaves[child]),
-            _ => {
-                visit(simd, traversal, &traversal.bvh.levels[level - 1][child], level - 1, Children::From(child * FAN))
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::AtomicUsize;
 
     use super::*;
+    use crate::ops::neighbors::sets::{Offer, key};
 
     static SEARCHES: AtomicUsize = AtomicUsize::new(0);
 

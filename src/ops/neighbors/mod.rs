@@ -9,6 +9,7 @@ mod packets;
 mod resident;
 mod sets;
 pub mod slices;
+mod traversal;
 
 pub use resident::ResidentNeighbors;
 

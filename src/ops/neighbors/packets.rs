@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::sets::{LOW_BITS, key};
 use super::{Order, Search};
-use crate::ops::self_search::packet::{Collector, Packet, halve};
+use crate::spatial::packet::{Collector, Packet, halve};
 use crate::spatial::{Bvh, lanes};
 
 /// With longer lists, inserting in every lane costs what sharing the walk saves.
@@ -71,7 +71,7 @@ fn answer_with<S: Simd, const K: usize>(
 struct Nearest<S: Simd, const K: usize> {
     squared: [u32x16<S>; K],
     rows: [u32x16<S>; K],
-    reach: u32,
+    cutoff: u32,
     /// How many were offered.
     leaves: usize,
 }
@@ -80,8 +80,8 @@ impl<S: Simd, const K: usize> Nearest<S, K> {
     #[inline(always)]
     fn new(simd: S, limit: u64) -> Self {
         let (squared, row) = ((limit >> 31) as u32, limit as u32 & LOW_BITS);
-        let (reach, squared, rows) = (squared + 1, [u32x16::splat(simd, squared); K], [u32x16::splat(simd, row); K]);
-        Self { squared, rows, reach, leaves: 0 }
+        let (cutoff, squared, rows) = (squared + 1, [u32x16::splat(simd, squared); K], [u32x16::splat(simd, row); K]);
+        Self { squared, rows, cutoff, leaves: 0 }
     }
 
     #[inline(always)]
@@ -108,8 +108,8 @@ impl<S: Simd, const K: usize> Nearest<S, K> {
 
 impl<S: Simd, const K: usize> Collector<S> for Nearest<S, K> {
     #[inline(always)]
-    fn reach(&self) -> u32 {
-        self.reach
+    fn cutoff(&self) -> u32 {
+        self.cutoff
     }
 
     #[inline(always)]
@@ -124,7 +124,7 @@ impl<S: Simd, const K: usize> Collector<S> for Nearest<S, K> {
             list.insert(packet.squared_distances_to(leaf.point(lane)), leaf.row(lane));
         }
         list.leaves += 1;
-        list.reach = if list.leaves > MOST_LEAVES { 0 } else { list.squared[K - 1].reduce_max() + 1 };
+        list.cutoff = if list.leaves > MOST_LEAVES { 0 } else { list.squared[K - 1].reduce_max() + 1 };
         *self = list;
     }
 }

@@ -124,14 +124,14 @@ impl<const VECTORS: usize> ResultSet for Registers<VECTORS> {
 }
 
 /// Any k: collects keys, and cuts back to the k smallest whenever it holds half as many again.
-pub struct Collector {
+pub struct Buffered {
     keys: Vec<u64>,
     k: usize,
     limit: u64,
     worst: u64,
 }
 
-impl ResultSet for Collector {
+impl ResultSet for Buffered {
     fn new(k: usize) -> Self {
         Self { keys: Vec::with_capacity(2 * k), k, limit: 0, worst: 0 }
     }

@@ -9,7 +9,7 @@ use super::cpu::search_into;
 use crate::cloud::Batch;
 use crate::error::Result;
 use crate::gpu::require_len;
-use crate::ops::scattered::{RowsOut, atomic_words};
+use crate::ops::atomic_output::{RowsOut, atomic_words};
 use crate::parallel::with_spin_wait;
 use crate::spatial::Bvh;
 

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::geom::BoxMode;
 use crate::geom::clip::for_each_iou;
 use crate::gpu::require_len;
-use crate::ops::scattered::RowsOut;
+use crate::ops::atomic_output::RowsOut;
 use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::BoxTree;
 

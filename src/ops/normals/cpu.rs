@@ -13,10 +13,12 @@ use crate::cloud::Batch;
 use crate::error::Result;
 use crate::geom::{Point, is_finite};
 use crate::gpu::require_len;
+use crate::ops::atomic_output::atomic_words;
 use crate::ops::self_search::ordered_sums;
-use crate::ops::self_search::packet::{Packet, Summary, squared_length, summarize};
 use crate::ops::self_search::smallest::{ByDistance, NONE, Ranking, Smallest};
+use crate::ops::self_search::summary::{Summary, summarize};
 use crate::spatial::lanes;
+use crate::spatial::packet::{Packet, squared_length};
 
 /// As [`cuda::normals`](crate::cuda::normals).
 pub fn normals(
@@ -58,12 +60,6 @@ pub fn normals_around(
         summarize(points, &Fit { k: options.k, limit: options.limit(), facing, vectors, curvature });
     });
     Ok(())
-}
-
-/// The same memory as words that any thread may store to.
-fn atomic_words(numbers: &mut [f32]) -> &[AtomicU32] {
-    // SAFETY: an `AtomicU32` has the size and alignment of an `f32`, and nothing else can use these while they are borrowed.
-    unsafe { &*(std::ptr::from_mut(numbers) as *const [AtomicU32]) }
 }
 
 /// As `normals_centroids`.
@@ -152,7 +148,7 @@ impl<S: Simd> Ranking<S> for ByRowAt<S> {
     }
 
     #[inline(always)]
-    fn reach(self, _: u32x16<S>) -> u32x16<S> {
+    fn cutoff(self, _: u32x16<S>) -> u32x16<S> {
         self.0 + 1
     }
 }

@@ -13,9 +13,10 @@ use crate::geom::Point;
 use crate::gpu::require_len;
 use crate::memory::zeroed;
 use crate::ops::self_search::ordered_sums;
-use crate::ops::self_search::packet::{Collector, Packet, Summary, summarize};
 use crate::ops::self_search::smallest::{ByDistance, NONE, Smallest};
+use crate::ops::self_search::summary::{Summary, summarize};
 use crate::spatial::lanes;
+use crate::spatial::packet::{Collector, Packet};
 
 /// As [`cuda::statistical_inliers`](crate::cuda::statistical_inliers).
 pub fn statistical_inliers(
@@ -124,7 +125,7 @@ struct Quota<S: Simd> {
 
 impl<S: Simd> Collector<S> for Quota<S> {
     #[inline(always)]
-    fn reach(&self) -> u32 {
+    fn cutoff(&self) -> u32 {
         if self.found.simd_lt(self.needed).any_true() { self.limit } else { 0 }
     }
 

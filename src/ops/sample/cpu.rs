@@ -10,12 +10,11 @@ use rayon::prelude::*;
 
 use super::min_distances::MinDistances;
 use super::{Amount, Plan, SampleOptions, rounds};
-use crate::cloud::{Batch, NO_ROW};
+use crate::cloud::{Batch, NO_ROW, total_of};
 use crate::error::Result;
 use crate::geom::{Point, is_finite};
 use crate::gpu::require_len;
-use crate::ops::gather::host::total_of;
-use crate::ops::scattered::RowsOut;
+use crate::ops::atomic_output::RowsOut;
 use crate::parallel::with_spin_wait;
 use crate::simd;
 use crate::spatial::{Bvh, FAN};

@@ -1,8 +1,8 @@
 //! What normals and the outlier filters share. They search a cloud for each of its own points and keep only a summary of
 //! the neighbors, so no table of those is ever written. See `kernels/self_search.cuh`.
 
-pub mod packet;
 pub mod smallest;
+pub mod summary;
 
 use crate::gpu::Grid;
 use crate::spatial::cuda::Clouds;

@@ -5,8 +5,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 use fearless_simd_macros::simd;
 
-use super::packet::{Collector, Packet};
 use crate::spatial::lanes;
+use crate::spatial::packet::{Collector, Packet};
 
 /// Above every key.
 pub const NONE: u32 = u32::MAX;
@@ -16,7 +16,7 @@ const BLOCK: usize = 8;
 pub trait Ranking<S: Simd>: Copy {
     fn keys(self, squared: u32x16<S>, row: u32) -> u32x16<S>;
     /// The squared distances from which on no key is below `worst`.
-    fn reach(self, worst: u32x16<S>) -> u32x16<S>;
+    fn cutoff(self, worst: u32x16<S>) -> u32x16<S>;
 }
 
 /// The key is the squared distance.
@@ -30,7 +30,7 @@ impl<S: Simd> Ranking<S> for ByDistance {
     }
 
     #[inline(always)]
-    fn reach(self, worst: u32x16<S>) -> u32x16<S> {
+    fn cutoff(self, worst: u32x16<S>) -> u32x16<S> {
         worst
     }
 }
@@ -64,8 +64,8 @@ impl<S: Simd> Smallest<S> {
         self.blocks.resize_with(k.div_ceil(BLOCK), || [worst; BLOCK]);
         self.blocks.as_flattened_mut().fill(worst);
         self.taken.clear();
-        let reach = ranking.reach(worst).reduce_max();
-        let mut search = Selection { smallest: self, ranking, k, worst, reach, waiting: 0 };
+        let cutoff = ranking.cutoff(worst).reduce_max();
+        let mut search = Selection { smallest: self, ranking, k, worst, cutoff, waiting: 0 };
         packet.search(simd, &mut search);
         let waiting = search.waiting;
         if waiting > 0 {
@@ -107,14 +107,14 @@ struct Selection<'a, S: Simd, R> {
     k: usize,
     /// What a key must be below. It lags behind the keys that are waiting.
     worst: u32x16<S>,
-    reach: u32,
+    cutoff: u32,
     waiting: usize,
 }
 
 impl<S: Simd, R: Ranking<S>> Collector<S> for Selection<'_, S, R> {
     #[inline(always)]
-    fn reach(&self) -> u32 {
-        self.reach
+    fn cutoff(&self) -> u32 {
+        self.cutoff
     }
 
     #[inline(always)]
@@ -140,7 +140,7 @@ impl<S: Simd, R: Ranking<S>> Collector<S> for Selection<'_, S, R> {
                 merge(self.worst.simd, &mut smallest.blocks, &smallest.waiting[waiting..]);
             }
             self.worst = smallest.blocks.as_flattened()[self.k - 1];
-            self.reach = self.ranking.reach(self.worst).reduce_max();
+            self.cutoff = self.ranking.cutoff(self.worst).reduce_max();
         }
         self.waiting = waiting;
     }

@@ -3,12 +3,12 @@
 mod cells;
 mod cpu;
 pub mod cuda;
-mod transfer;
+mod resident;
 
 use rayon::prelude::*;
 
 use super::chunks;
-use super::mixing::{self, Channel, Mixer};
+use super::mixing::{self, Channel, Mixer, Roles};
 use crate::cloud::{Batch, Cloud, Field, NO_ROW, Number, Positions, Values, with_values};
 use crate::device::{Device, on_gpu};
 use crate::error::{Error, Result, require_positive};
@@ -148,7 +148,7 @@ pub fn voxelize_batch(device: &Device, batch: &Batch, options: &VoxelOptions) ->
     };
     let reduced = on_gpu(gpu, || {
         chunks::by_clouds(gpu, batch, 0, |clouds, range| {
-            transfer::reduce(gpu, clouds.points(), &batch.offsets_within(range), options)
+            resident::reduce(gpu, clouds.points(), &batch.offsets_within(range), options)
         })
     })?;
     Ok(reduced
@@ -173,7 +173,7 @@ fn reduce<T: Number + Real>(device: &Device, points: &[[T; 3]], options: &VoxelO
     match device {
         Device::Cpu => with_spin_wait(points.len(), || cpu::reduce(points, options)),
         Device::Cuda(gpu) => on_gpu(gpu, || {
-            Ok(transfer::reduce(gpu, gpu.upload(points)?.as_slice(), &[0, points.len()], options)?.remove(0))
+            Ok(resident::reduce(gpu, gpu.upload(points)?.as_slice(), &[0, points.len()], options)?.remove(0))
         }),
     }
 }
@@ -182,7 +182,7 @@ fn assemble<T: Number>(cloud: &Cloud, reduced: Reduced<T>, options: &VoxelOption
     fn column<T: Number, U: Number>(_like: &[U], centroids: &[[T; 3]], axis: usize) -> Vec<U> {
         centroids.iter().map(|mean| U::from_f64(mean[axis].to_f64())).collect()
     }
-    let (Reduced { voxels, centroids, nearest }, labeled) = (reduced, mixing::labeled(cloud, &options.labels)?);
+    let (Reduced { voxels, centroids, nearest }, roles) = (reduced, Roles::of(cloud, &options.labels)?);
     if options.reduce == Reduce::Nearest {
         return Ok((cloud.select(&nearest)?, voxels));
     }
@@ -190,7 +190,7 @@ fn assemble<T: Number>(cloud: &Cloud, reduced: Reduced<T>, options: &VoxelOption
         Some(axis) => {
             with_values!(&field.values, numbers => Field::new(&field.name, column(numbers, &centroids, axis)))
         }
-        None => mixing::mix(field, &labeled, &voxels),
+        None => mixing::mix(field, &roles, &voxels),
     };
     Ok((cloud.with_columns(cloud.fields().iter().map(reduce).collect()), voxels))
 }

@@ -2,32 +2,18 @@
 //!
 //! Squared distances are handled as their bits, which order the same.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, u32x16};
+use fearless_simd::{f32x16, u32x16};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
-use super::smallest::Smallest;
+use super::bvh::{Bvh, FAN, Leaf, ranks};
 use crate::cloud::NO_ROW;
-use crate::geom::{Bounds, Point, is_finite};
-use crate::parallel::with_spin_wait;
-use crate::simd;
-use crate::spatial::{Bvh, FAN, Leaf, ranks};
-
-/// What an operator makes of each point's neighbors.
-pub trait Summary: Sync {
-    /// Searches for a packet's points, and stores their results. `scratch` is the task's own.
-    fn summarize<S: Simd>(&self, simd: S, packet: &Packet<S>, scratch: &mut Smallest<S>);
-    /// Stores the result of a non-finite point.
-    fn leave_out(&self, row: usize);
-}
+use crate::geom::{Bounds, Point};
 
 /// What a traversal offers the cloud's points to.
 pub trait Collector<S: Simd> {
     /// No lane needs a point at this squared distance or more.
-    fn reach(&self) -> u32;
+    fn cutoff(&self) -> u32;
     /// Whether some lane may need a point at these squared distances or more, in this row or a later one.
     fn needs(&self, squared: u32x16<S>, row: u32) -> bool;
     /// Offers these `lanes` of the leaf of this number.
@@ -42,32 +28,6 @@ pub struct Packet<'a, S: Simd> {
     /// The leaf of `bvh` that holds the points, if they are its own.
     leaf: usize,
     bounds: Bounds,
-}
-
-/// Gives `summary` every one of `points`.
-pub fn summarize(points: &[Point], summary: &impl Summary) {
-    with_spin_wait(points.len(), || {
-        let bvh = Bvh::of_queries(points);
-        let leaves = bvh.leaves.len();
-        let step = leaves.div_ceil(16 * rayon::current_num_threads()).clamp(4, 256);
-        (0..leaves).into_par_iter().step_by(step).with_max_len(1).for_each(|first| {
-            dispatch!(simd::level(), simd => summarize_leaves(simd, &bvh, first..leaves.min(first + step), summary));
-        });
-        if bvh.len < points.len() {
-            (0..points.len()).filter(|&row| !is_finite(points[row])).for_each(|row| summary.leave_out(row));
-        }
-    });
-}
-
-#[simd]
-fn summarize_leaves<S: Simd, T: Summary>(simd: S, bvh: &Bvh, leaves: Range<usize>, summary: &T) {
-    let mut scratch = Smallest::new(simd);
-    for leaf in leaves {
-        let halves = halve(simd, bvh, leaf);
-        for half in (0..2).filter(|&half| halves.rows[half][0] != NO_ROW) {
-            summary.summarize(simd, &Packet { leaf, ..Packet::new(simd, bvh, &halves, half) }, &mut scratch);
-        }
-    }
 }
 
 /// A leaf's points in order along its longest side, so that each half is compact and needs few other leaves.
@@ -104,6 +64,12 @@ impl<'a, S: Simd> Packet<'a, S> {
         Self { bvh, coordinates, rows, leaf: 0, bounds }
     }
 
+    /// Like [`Packet::new`], for the `halves` of `bvh`'s own `leaf`.
+    #[inline(always)]
+    pub fn of_leaf(simd: S, bvh: &'a Bvh, leaf: usize, halves: &Leaf, half: usize) -> Self {
+        Self { leaf, ..Self::new(simd, bvh, halves, half) }
+    }
+
     /// Each lane that holds a point, with its row.
     #[inline(always)]
     pub fn rows(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -122,7 +88,7 @@ impl<'a, S: Simd> Packet<'a, S> {
         squared_length(self.offsets_to(point))
     }
 
-    /// Offers `collector` every point that it needs: its own leaf first, and then ever larger subtrees around it.
+    /// Offers `collector` every point that it needs: the packet's own leaf first, and then ever larger subtrees around it.
     #[inline(always)]
     pub fn search(&self, simd: S, collector: &mut impl Collector<S>) {
         self.scan(simd, self.leaf, collector);
@@ -139,15 +105,15 @@ impl<'a, S: Simd> Packet<'a, S> {
         visit(simd, self, collector, self.bvh.root_level(), 0, FAN);
     }
 
-    /// Offers the points of a leaf that are within reach of the packet's box.
+    /// Offers the points of a leaf that are nearer to the packet's box than the cutoff.
     #[inline(always)]
     fn scan(&self, simd: S, number: usize, collector: &mut impl Collector<S>) {
         let (leaf, mut lanes) = (&self.bvh.leaves[number], 0);
         for (half, [x, y, z]) in leaf.coordinates.iter().enumerate() {
             let points = [(*x).simd_into(simd), (*y).simd_into(simd), (*z).simd_into(simd)];
             let is_filled = u32x16::load_array_ref(simd, &leaf.rows[half]).simd_ne(NO_ROW);
-            lanes |=
-                (lower_bounds(points, &self.bounds).simd_lt(collector.reach()) & is_filled).to_bitmask() << (16 * half);
+            lanes |= (lower_bounds(points, &self.bounds).simd_lt(collector.cutoff()) & is_filled).to_bitmask()
+                << (16 * half);
         }
         collector.offer(self, number, lanes);
     }
@@ -179,7 +145,7 @@ fn visit<S: Simd, C: Collector<S>>(
     let (numbers, never) = (u32x16::from_fn(simd, |lane| lane as u32), u32x16::splat(simd, u32::MAX));
     let bounds = node.lower_bounds_from_box(simd, &packet.bounds).to_bits();
     let exists = u32x16::load_array_ref(simd, &node.first_rows).simd_ne(NO_ROW);
-    let is_open = exists & numbers.simd_ne(done as u32) & bounds.simd_lt(collector.reach());
+    let is_open = exists & numbers.simd_ne(done as u32) & bounds.simd_lt(collector.cutoff());
     if is_open.all_false() {
         return;
     }
@@ -201,6 +167,6 @@ fn visit<S: Simd, C: Collector<S>>(
             0 => packet.scan(simd, number * FAN + lane, collector),
             _ => visit(simd, packet, collector, level - 1, number * FAN + lane, FAN),
         }
-        waiting = bounds.simd_lt(collector.reach()).select(waiting, never);
+        waiting = bounds.simd_lt(collector.cutoff()).select(waiting, never);
     }
 }
