@@ -144,6 +144,15 @@ fn bad_options_are_errors() {
     }
 }
 
+#[test]
+fn sampling_into_slices_refuses_the_spacings_that_a_gpu_does() {
+    let batch = Batch::single(&[[0.0; 3], [1.0; 3]]).unwrap();
+    for spacing in [0.0, -1.0, f32::NAN, f32::INFINITY] {
+        let outcome = pcproc::internal::cpu::fps(&batch, None, Some(spacing), &[0, 2], [0u32; 2].as_mut_slice().into());
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Usage, "{spacing}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::support::seeded(64))]
 

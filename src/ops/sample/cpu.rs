@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::min_distances::MinDistances;
 use super::{Amount, Plan, SampleOptions, rounds};
 use crate::cloud::{Batch, NO_ROW, total_of};
-use crate::error::Result;
+use crate::error::{Result, require_positive};
 use crate::geom::{Point, is_finite};
 use crate::gpu::require_len;
 use crate::ops::atomic_output::RowsOut;
@@ -31,6 +31,7 @@ pub fn fps(
     shares: &[usize],
     picks: RowsOut,
 ) -> Result<()> {
+    spacing.map(|spacing| require_positive("spacing", spacing.into())).transpose()?;
     require_len("shares", shares.len(), batch.len() + 1)?;
     require_len("picks", picks.len(), total_of(shares)?)?;
     starts.map(|starts| require_len("starts", starts.len(), batch.len())).transpose()?;
