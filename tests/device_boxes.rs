@@ -8,6 +8,7 @@ use crate::support::boxes::{Numbers, crowd, plain_overlap};
 use crate::support::devices::{gpu_of, is_slow, launched, on_every_gpu};
 use crate::support::lending::captured;
 use crate::support::random::Random;
+use crate::support::resident::offsets;
 
 on_every_gpu!(
     matrices_of_a_batch,
@@ -45,10 +46,6 @@ struct Uploaded {
     wide: (Buffer<Numbers>, Buffer<i64>),
 }
 
-fn offsets_of(sizes: &[usize]) -> Vec<usize> {
-    (0..=sizes.len()).map(|end| sizes[..end].iter().sum()).collect()
-}
-
 fn side_for(sizes: &[usize]) -> f64 {
     10.0 + (*sizes.iter().max().unwrap_or(&0) as f64).sqrt()
 }
@@ -59,7 +56,7 @@ fn is_valid(row: usize) -> bool {
 
 impl Lists {
     fn new(seed: u64, sizes: &[usize], side: f64) -> Self {
-        let (random, offsets) = (&mut Random(seed), offsets_of(sizes));
+        let (random, offsets) = (&mut Random(seed), offsets(sizes.iter().copied()));
         let lists = sizes.iter().zip(seed..).flat_map(|(&size, seed)| crowd(seed, size, side).shapes().to_vec());
         let mut shapes = Vec::from_iter(lists.map(|shape| Numbers::from(shape).map(|number| f64::from(number as f32))));
         for (row, (column, value)) in (0..shapes.len()).filter(|&row| !is_valid(row)).zip(FAULTS.iter().cycle()) {
@@ -252,7 +249,7 @@ fn points_in_the_boxes_of_a_batch(device: &Device) {
     // Enough to hide a negative size, were that not looked at first.
     options.margin = 0.75;
     for (case, [clouds, sizes]) in batches(device).into_iter().enumerate() {
-        let (offsets, side) = (offsets_of(&Vec::from_iter(clouds.iter().map(|size| 5 * size))), side_for(&sizes));
+        let (offsets, side) = (offsets(clouds.iter().map(|size| 5 * size)), side_for(&sizes));
         let mut points = vec![[f32::NAN, 1.0, f32::INFINITY]; offsets[clouds.len()]];
         for (_, point) in points.iter_mut().enumerate().filter(|(row, _)| row % 11 != 2) {
             *point = [side as f32, side as f32, 1.0].map(|most| random.between(0.0, most));

@@ -2,13 +2,13 @@
 
 use pcproc::Device;
 
-use crate::support::devices::{is_slow, on_every_gpu};
+use crate::support::devices::{gpu_of, is_slow, on_every_gpu};
 use crate::support::random::Random;
 
 on_every_gpu!(sort_is_stable, scan_sums_what_precedes);
 
 fn sort_is_stable(device: &Device) {
-    let Device::Cuda(gpu) = device else { unreachable!() };
+    let gpu = gpu_of(device);
     let large = if is_slow(device) { 41_000 } else { 3_000_001 };
     for (len, bits) in [(0, 8), (1, 64), (300, 5), (8192, 64), (12_289, 3), (large, 11)] {
         let mut random = Random(len as u64);
@@ -22,7 +22,7 @@ fn sort_is_stable(device: &Device) {
 }
 
 fn scan_sums_what_precedes(device: &Device) {
-    let Device::Cuda(gpu) = device else { unreachable!() };
+    let gpu = gpu_of(device);
     for len in [0, 1, 4096, 4097, if is_slow(device) { 150_000 } else { 5_000_000 }] {
         let mut random = Random(len);
         let numbers: Vec<u32> = (0..len).map(|_| random.below(100) as u32).collect();

@@ -67,7 +67,7 @@ fn a_batch_gives_every_result(device: &Device) {
     (nearest.reduce, nearest.origin) = (Reduce::Nearest, GridOrigin::Min);
     let (small, lost) = (scenes::not_finite(90, random), vec![[f32::NAN, 0.0, f32::INFINITY]; 5]);
     let large = scenes::not_finite(if is_slow(device) { 2500 } else { 300_000 }, random);
-    // Cells beyond the hash set's short entries, and with the outlier beyond one key.
+    // Clouds far apart make long keys, and the outliers make some that take several sorts.
     let far = Vec::from_iter(small.iter().map(|&[x, y, z]| [x + 1e6, y, z]));
     let stray = [small.clone(), vec![[-1e30; 3], [1e30; 3], [1e30; 3]]].concat();
     let batches = [

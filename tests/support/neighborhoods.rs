@@ -5,6 +5,7 @@ use pcproc::cuda::{Buffer, Segments};
 use pcproc::{Gpu, cpu, cuda};
 
 use super::random::Random;
+use super::resident::offsets;
 
 /// Rows as a search gives them, with padding that piles up on a few points, and some that name no point.
 #[derive(Debug)]
@@ -23,9 +24,7 @@ pub struct Links {
 impl Links {
     /// `sizes` has each cloud's points and queries. The width and the origin of the row numbers are drawn too.
     pub fn new(sizes: &[[usize; 2]], k: usize, random: &mut Random) -> Self {
-        let [points, queries] = [0, 1].map(|side| {
-            Vec::from_iter((0..=sizes.len()).map(|end| sizes[..end].iter().map(|size| size[side]).sum::<usize>()))
-        });
+        let [points, queries] = [0, 1].map(|side| offsets(sizes.iter().map(|size| size[side])));
         let (wide, packed) = (random.below(2) == 0, random.below(2) == 0);
         let (mut named, mut numbers) = (Vec::new(), Vec::new());
         for (&[size, count], &first) in sizes.iter().zip(&points) {
