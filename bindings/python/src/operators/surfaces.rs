@@ -79,8 +79,8 @@ fn filter<Options: Sync>(
     mut keep: Array,
     layout: &Layout,
     options: &Options,
-    on_host: fn(&[Point], &[usize], &Options, &mut [u8]) -> pcproc::Result<()>,
-    on_device: fn(&Gpu, &Clouds, &Options, Slice<u8>) -> pcproc::Result<()>,
+    on_host: impl Send + FnOnce(&[Point], &[usize], &Options, &mut [u8]) -> pcproc::Result<()>,
+    on_device: impl Send + FnOnce(&Gpu, &Clouds, &Options, Slice<u8>) -> pcproc::Result<()>,
 ) -> Result<()> {
     let on_cpu = move || Ok(on_host(points.host()?, &layout.offsets()?, options, keep.host_mut()?)?);
     place.run(py, points.len, on_cpu, move |gpu| {
