@@ -85,19 +85,21 @@ fn read(source: Source, path: &Path, &LabelOptions { rows, decimal }: &LabelOpti
         _ => text::read_columns(&detect::in_utf8(source, path)?, decimal)?,
     };
     let (width, values) = (columns.len(), interleave(columns)?);
-    require_rows((values.len() / width) as u64, rows)?;
+    // Above the first good row, a damaged one cannot be told from a title.
+    let note = if is_npy || is_bare { "" } else { "; lines above the first row of numbers count as a header" };
+    require_rows((values.len() / width) as u64, rows, note)?;
     let stored = values.scalar();
     let is_whole = stored.is_float() && numbers(&values).all(|number| number.fract() == 0.0);
     let values = is_whole.then(|| narrowed(&values)).flatten().unwrap_or(values);
     Ok(Labels { field: Field::with_count("label", width, values), instances, warnings, stored })
 }
 
-fn require_rows(found: u64, wanted: Option<usize>) -> Result<()> {
+fn require_rows(found: u64, wanted: Option<usize>, note: &str) -> Result<()> {
     require_row_limit(found)?;
     match wanted {
         Some(wanted) if wanted as u64 != found => Err(Error::input(
             format_args!("has {} for {}", counted(found as usize, "row"), counted(wanted, "point")),
-            "give a row for each point, in the cloud's order",
+            format!("give a row for each point, in the cloud's order{note}"),
         )),
         _ => Ok(()),
     }
@@ -113,7 +115,7 @@ fn from_array(source: &Source, rows: Option<usize>, warnings: &mut Vec<String>) 
     let product = |sides: &[u64]| sides.iter().fold(1, |product: u64, &side| product.saturating_mul(side));
     let leading = (0..=sides.len()).find(|&leading| Some(product(&sides[..leading]) as usize) == rows);
     let (leading, trailing) = sides.split_at(leading.unwrap_or(sides.len().min(1)));
-    require_rows(product(leading), rows)?;
+    require_rows(product(leading), rows, "")?;
     if product(trailing) == 0 || (header.fortran_order && (leading.len() > 1 || trailing.len() > 1)) {
         return Err(Error::input(
             format_args!("is an array of shape {:?}", header.shape),
