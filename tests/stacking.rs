@@ -105,6 +105,19 @@ fn bad_stacks_and_names_leave_no_output() {
     assert_eq!(scratch.names(""), ["in.npz"]);
 }
 
+#[test]
+fn folders_of_one_name_are_told_apart_by_their_parents() {
+    let scratch = Scratch::with_clouds(&["in/table/train/1.ply", "in/chair/train/1.ply", "in/chair/test/2.ply"]);
+    let json = scratch.run("stack in/table/train ./in/chair/train/ -o train.npz --json").succeeds().json();
+    assert_eq!(json["classes"], json!(["chair", "table"]));
+    scratch.run("unstack train.npz -o out").succeeds();
+    assert_eq!(scratch.names("out"), ["chair/train/1.ply", "table/train/1.ply"]);
+    assert_eq!(
+        scratch.member::<f32>("train.npz", "points").1,
+        [scatter(200, 1), scatter(200, 0)].concat().as_flattened()
+    );
+}
+
 const HDF5_CASES: [&str; 2] = ["modelnet_layout.h5", "latest_layout.h5"];
 
 #[test]

@@ -1,6 +1,7 @@
 //! `pcproc stack`.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
@@ -20,8 +21,9 @@ use crate::render::preview;
 An .npz gets points (B, N, C) as f32, names, fields, classes (the first folders) and labels.
 An .npy gets the points alone.
 
-Example:
-  pcproc stack shapes/ -o train.npz --preview")]
+Examples:
+  pcproc stack shapes/ -o all.npz --preview
+  pcproc stack shapes/*/train -o train.npz")]
 pub struct Stack {
     /// Cloud files, or folders of them
     #[arg(value_name = "INPUT", required = true)]
@@ -40,13 +42,37 @@ pub struct Stack {
 
 impl Stack {
     pub fn run(&self, globals: &Globals) -> Result<Exit> {
-        let joined = Joined::find(std::iter::once(&self.inputs[..]), &self.clouds, &[], &self.output)?;
+        let mut joined = Joined::find(std::iter::once(&self.inputs[..]), &self.clouds, &[], &self.output)?;
+        let prefixes = distinguishing_parents(&self.inputs);
+        for member in &mut joined.members {
+            if let Some((_, prefix)) = prefixes.iter().find(|(folder, _)| member.path.starts_with(folder)) {
+                member.name.insert_str(0, prefix);
+            }
+        }
+        joined.members.sort_by(|a, b| a.name.cmp(&b.name));
         if let Some([a, b]) = joined.members.windows(2).find(|pair| pair[0].name == pair[1].name) {
             let cause = format!("{} and {} have the same name", a.path.display(), b.path.display());
             return Err(Error::usage(cause, "give the folder that holds them both"));
         }
         frame::run(&Stacking { flags: self, joined }, globals, Default::default())
     }
+}
+
+/// Each folder with the part of its parent's path that the others lack, if two have the same name. Without it,
+/// `chair/train` and `table/train` would be one class.
+fn distinguishing_parents(inputs: &[PathBuf]) -> Vec<(&Path, String)> {
+    let folders: Vec<_> = inputs.iter().filter(|input| input.is_dir()).collect();
+    if folders.iter().map(|folder| folder.file_name()).collect::<HashSet<_>>().len() == folders.len() {
+        return Vec::new();
+    }
+    let parent = |folder: &&PathBuf| -> Vec<String> {
+        let path = std::path::absolute(folder).unwrap_or_default();
+        path.parent().into_iter().flatten().map(|part| format!("{}/", part.to_string_lossy())).collect()
+    };
+    let parents: Vec<_> = folders.iter().map(parent).collect();
+    let is_shared = |&depth: &usize| parents.iter().all(|parent| parent.get(depth) == parents[0].get(depth));
+    let shared = (0..parents[0].len()).take_while(is_shared).count();
+    folders.into_iter().zip(&parents).map(|(folder, parent)| (&**folder, parent[shared..].concat())).collect()
 }
 
 struct Stacking<'a> {
