@@ -33,7 +33,7 @@ impl Kind {
             Self::Cloud => "point cloud",
             Self::Mesh => "mesh",
             Self::Boxes => "box",
-            Self::Camera => "camera",
+            Self::Camera => "calibration or pose",
             Self::Labels => "label",
             Self::Photo => "PNG or JPEG",
             Self::ClassNames => "class name",

@@ -52,13 +52,17 @@ pub fn blocks<'a>(
     blocks: impl ExactSizeIterator<Item = (&'a [u32; 2], &'a Vec<u32>)>,
 ) -> Result<Picture> {
     let mut splats = vec![Splat::new(palette::GRAY); cloud.len()];
+    let mut is_left: Vec<_> = (0..cloud.len()).map(|row| cloud.is_finite(row)).collect();
     let facts = format!("{} in {}", counted(cloud.len(), "point"), counted(blocks.len(), "block"));
     for (&[i, j], rows) in blocks {
         let color = class_color(1 + ((u64::from(i) + 5 * u64::from(j)) % BLOCK_COLORS) as i64);
-        rows.iter().for_each(|&row| splats[row as usize] = Splat::new(color));
+        for &row in rows {
+            (splats[row as usize], is_left[row as usize]) = (Splat::new(color), false);
+        }
     }
+    let keys = Vec::from_iter(is_left.contains(&true).then(|| ("in no block".into(), palette::GRAY)));
     let options = RenderOptions { up: request.up.or(Some(Up::Z)), ..request.options() };
-    by_row(&Positions::of(cloud), &options, splats, vec![("in no block".into(), palette::GRAY)], facts)
+    by_row(&Positions::of(cloud), &options, splats, keys, facts)
 }
 
 fn by_row(
