@@ -219,3 +219,15 @@ fn class_names_let_numbers_meet_words() {
     assert_near(map(scratch.run("evaluate boxes ours truth --json")), 0.25);
     assert_near(map(scratch.run("evaluate boxes ours truth --class-names names.txt --json")), 5.0 / 6.0);
 }
+
+#[test]
+fn boxes_without_labels_need_the_iou_that_is_shown_for_them() {
+    let scratch = Scratch::new();
+    // Their IoU is 0.6.
+    scratch.write("ours.csv", "0,0,0,2,2,2,0,0.9\n");
+    scratch.write("truth.csv", "0.5,0,0,2,2,2,0\n");
+    for (iou, ap) in [(0.55, 1.0), (0.7, 0.0)] {
+        let line = scratch.run(&format!("evaluate boxes ours.csv truth.csv --iou all={iou} --json")).succeeds().json();
+        assert_eq!((&line["classes"]["all"]["iou"], &line["map"]), (&json!(iou), &json!(ap)));
+    }
+}

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::curve::{Curve, RECALLS};
-use super::{MinIou, match_boxes};
+use super::matching::{MinIou, UNLABELED, match_boxes};
 use crate::cloud::Boxes;
 
-/// What became of the detections of any number of frames, by label. Boxes without one have the empty label.
+/// What became of the detections of any number of frames, by label.
 #[derive(Default)]
 pub struct Detections(pub BTreeMap<String, Class>);
 
@@ -21,11 +21,11 @@ impl Detections {
     pub fn of_frame(detections: &Boxes, truths: &Boxes, min_iou: &MinIou, bev: bool) -> Self {
         let mut classes = BTreeMap::<&str, Class>::new();
         for row in 0..truths.len() {
-            classes.entry(truths.label(row).unwrap_or_default()).or_default().truths += 1;
+            classes.entry(truths.label(row).unwrap_or(UNLABELED)).or_default().truths += 1;
         }
         for (row, taken) in match_boxes(detections, truths, min_iou, bev).into_iter().enumerate() {
             let outcome = (detections.scores().map_or(0.0, |scores| scores[row]), taken.is_some());
-            classes.entry(detections.label(row).unwrap_or_default()).or_default().outcomes.push(outcome);
+            classes.entry(detections.label(row).unwrap_or(UNLABELED)).or_default().outcomes.push(outcome);
         }
         Self(classes.into_iter().map(|(label, class)| (label.to_owned(), class)).collect())
     }

@@ -10,6 +10,8 @@ use crate::spatial::boxes::BoxList;
 use crate::spatial::boxes::cpu::BoxTree;
 
 const USUAL_MIN_IOU: f64 = 0.5;
+/// The one class of boxes that have no labels.
+pub(super) const UNLABELED: &str = "all";
 
 /// The IoU that a box needs to match a true one, by its label. 0.5 by default.
 ///
@@ -94,7 +96,7 @@ pub fn match_boxes(detections: &Boxes, truths: &Boxes, min_iou: &MinIou, bev: bo
     for row in order {
         let label = detections.label(row);
         // Rounded as the IoU is, so that one which is shown as 0.7 reaches 0.7.
-        let enough = min_iou.of(label.unwrap_or_default()) as f32;
+        let enough = min_iou.of(label.unwrap_or(UNLABELED)) as f32;
         let mut best = 0;
         for_each_near(&list, row, &tree, &mut slots, |truth, iou| {
             let is_alike = label.zip(truths.label(truth as usize)).is_none_or(|(ours, theirs)| ours == theirs);

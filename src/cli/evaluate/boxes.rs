@@ -17,9 +17,6 @@ use crate::evaluate::{self, Detections, MinIou};
 use crate::io::{self, BoxFile, BoxReadOptions, Calibration};
 use crate::render::chart::{Chart, Line, Plot};
 
-/// What the one class of boxes without labels is called.
-const UNLABELED: &str = "all";
-
 /// Score detections: the average precision (AP) of each class, and their mean
 #[derive(Args)]
 #[command(after_help = "\
@@ -187,9 +184,6 @@ impl Boxes {
             },
         )?;
         task.note_flag("--calib", has_kitti, || "on boxes that are not KITTI labels".into());
-        if unlabeled.is_some() {
-            all.0 = all.0.into_values().map(|class| (UNLABELED.into(), class)).collect();
-        }
         self.plain_scores(task, &all, min_iou, names, pairs.frames.len())
     }
 
