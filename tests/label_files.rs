@@ -222,6 +222,16 @@ fn labels_may_lie_beside_their_clouds_and_count_for_resuming() {
 }
 
 #[test]
+fn a_cloud_is_not_taken_for_labels_because_its_neighbor_has_another_format() {
+    let scratch = Scratch::with_clouds(&["in/a.bin", "in/b.ply", "in/c.npy"]);
+    scratch.write("in/a.txt", "1\n".repeat(200));
+    scratch.write("in/b.bin", bare(&[2; 200], 4));
+    scratch.write("in/c.label", bare(&[3; 200], 4));
+    scratch.run("merge in --with label=in -o all.ply").succeeds();
+    assert_eq!(numbers(&scratch.cloud("all.ply"), "label"), [[1.0; 200], [2.0; 200], [3.0; 200]].concat());
+}
+
+#[test]
 fn a_batch_takes_a_label_for_each_point_of_each_cloud() {
     let scratch = Scratch::new();
     scratch.write("all.npy", npy("'|u1'", "True", "(2, 2, 3)", &Vec::from_iter(0..12)));

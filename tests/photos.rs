@@ -64,3 +64,12 @@ fn a_bad_photo_is_named_and_nothing_is_written() {
     }
     assert_eq!(scratch.names(""), before);
 }
+
+#[test]
+fn one_folder_may_hold_the_clouds_their_poses_and_their_photos() {
+    let scratch = with_photos(&["frames/a.png"], [2, 1]);
+    scratch.write_points("frames/a.ply", &[[0.0, 0.0, 1.0]]);
+    scratch.write("frames/a.txt", "1 0 0 0\n0 1 0 0\n0 0 1 2\n");
+    scratch.run(&format!("project frames {CAMERA} --pose frames --image frames --format npy -o out")).succeeds();
+    assert_eq!(scratch.array::<f32>("out/a.npy"), (vec![1, 2], vec![3.0, 0.0]));
+}

@@ -91,7 +91,7 @@ impl FileCommand for Compare {
         task.warn(prediction.warnings());
         if truth.finite_count() == 0 {
             let error = Error::input("the truth has no finite point", "compare clouds that have some");
-            return Err(error.in_file(&task.paired(&self.truth)));
+            return Err(error.in_file(&task.paired(&self.truth, Kind::Cloud)));
         }
         if self.emd {
             emd::require_matchable(prediction.points(), truth.points())?;

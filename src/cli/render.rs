@@ -157,7 +157,7 @@ impl Render {
     }
 
     fn read_class_names(&self, task: &Task) -> Result<ClassNames> {
-        let Some(path) = self.class_names.as_ref().map(|names| task.paired(names)) else {
+        let Some(path) = self.class_names.as_ref().map(|names| task.paired(names, Kind::ClassNames)) else {
             return Ok(ClassNames::default());
         };
         task.piped(&path)?.map_or_else(|| io::read_class_names(&path), |bytes| io::parse_class_names(bytes, &path))
@@ -203,7 +203,7 @@ impl Drawing<'_> {
 
     fn read_clouds(&self, task: &mut Task) -> Result<Vec<(String, Cloud)>> {
         let mut paths = vec![task.input().to_owned()];
-        paths.extend(self.others.iter().map(|other| task.paired(other)));
+        paths.extend(self.others.iter().map(|other| task.paired(other, Kind::Cloud)));
         let mut clouds = Vec::new();
         for (path, caption) in paths.iter().zip(captions(&paths)) {
             let reader = &self.flags.clouds;

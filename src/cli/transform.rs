@@ -67,7 +67,7 @@ const STEPS: [&str; 5] = ["pose", "scale", "rotate", "translate", "normalize"];
 
 impl Transform {
     fn read_pose(&self, task: &Task) -> Result<Option<Affine>> {
-        let Some(path) = self.pose.as_ref().map(|pose| task.paired(pose)) else { return Ok(None) };
+        let Some(path) = self.pose.as_ref().map(|pose| task.paired(pose, Kind::Camera)) else { return Ok(None) };
         let rows = task.piped(&path)?.map_or_else(|| io::read_pose(&path), |bytes| io::parse_pose(bytes, &path))?;
         let pose = Affine::from_pose(rows).and_then(|pose| if self.invert { pose.inverse() } else { Ok(pose) });
         pose.map(Some).map_err(|error| error.in_file(&path))

@@ -1,11 +1,12 @@
 //! The inputs of a run, each with the relative path that names it in the output folder.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::kind::Kind;
-use super::names;
+use super::names::{self, without_extension};
 use super::stamp::{self, FileId};
 use super::walk::{PassedOver, walk};
 use crate::error::{Error, Result};
@@ -85,13 +86,17 @@ impl Dataset {
         if !arguments.iter().any(|argument| argument.is_dir() && FileId::of(argument) == FileId::of(folder)) {
             return;
         }
-        // A `.bin` may be a cloud or its labels, so it goes only if that leaves a cloud.
+        // A `.bin` may be a cloud or its labels, so that is settled among the files of each stem.
+        let group = |input: &Input| if kind == Kind::Labels { without_extension(&input.name) } else { "" }.to_owned();
+        let fits = |input: &Input, kind: Kind| kind.fits_name(Path::new(&*input.name));
+        // What goes must leave a cloud: all files that could be of `kind`, or else only text and NPY.
+        let mut to_drop = HashMap::new();
         for kind in [kind, Kind::Boxes] {
-            let is_second = |input: &Input| kind.fits_name(Path::new(&*input.name));
-            if !self.inputs.iter().all(is_second) {
-                return self.inputs.retain(|input| !is_second(input));
+            for cloud in self.inputs.iter().filter(|input| !fits(input, kind)) {
+                to_drop.entry(group(cloud)).or_insert(kind);
             }
         }
+        self.inputs.retain(|input| !to_drop.get(&group(input)).is_some_and(|&kind| fits(input, kind)));
     }
 
     /// Where `input` is.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use crate::io::split_name;
 use crate::random::scramble;
 
 /// Joins the parts of a relative path with `/`, and writes `\` as `\\` and a byte that is not UTF-8 as `\xNN`.
@@ -43,6 +44,11 @@ pub fn decode(name: &str) -> PathBuf {
     return <OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes(name)).into();
     #[cfg(not(unix))]
     return String::from_utf8_lossy(&bytes(name)).into_owned().into();
+}
+
+pub fn without_extension(name: &str) -> &str {
+    let extension = split_name(name.as_ref()).1;
+    name.strip_suffix(extension).and_then(|rest| rest.strip_suffix('.')).unwrap_or(name)
 }
 
 /// A folder's own name, also when it is spelled `.` or `..`.

@@ -6,10 +6,9 @@ use std::sync::OnceLock;
 
 use super::dataset::{Dataset, Input};
 use super::kind::Kind;
-use super::names;
+use super::names::{self, without_extension};
 use super::stamp::FileId;
 use crate::error::{Error, Result};
-use crate::io::split_name;
 
 /// One file for every input, or a folder whose files pair with inputs by relative path without the extension.
 pub struct PairedInputs {
@@ -116,9 +115,4 @@ fn is_pipe(path: &Path) -> bool {
 #[cfg(not(unix))]
 fn is_pipe(_: &Path) -> bool {
     false
-}
-
-pub fn without_extension(name: &str) -> &str {
-    let extension = split_name(name.as_ref()).1;
-    name.strip_suffix(extension).and_then(|rest| rest.strip_suffix('.')).unwrap_or(name)
 }

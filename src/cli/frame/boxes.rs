@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::task::Task;
+use crate::cli::folders::Kind;
 use crate::error::Result;
 use crate::io::{self, BoxFile, BoxReadOptions, Calibration, Decimal};
 
@@ -66,7 +67,7 @@ pub fn read_boxes(
     decimal: Option<Decimal>,
     BoxColumns { box_columns }: &BoxColumns,
 ) -> Result<BoxFile> {
-    let path = argument.map_or_else(|| task.input().to_owned(), |argument| task.paired(argument));
+    let path = argument.map_or_else(|| task.input().to_owned(), |argument| task.paired(argument, Kind::Boxes));
     let calibration = calib.map(|calib| read_calibration(task, calib)).transpose()?;
     let options = BoxReadOptions { calibration, decimal, box_columns: box_columns.clone(), uncalibrated: false };
     let file = match task.piped(&path)? {
@@ -81,7 +82,7 @@ pub fn read_boxes(
 
 /// Reads the task's calibration, for an `argument` that was given to `Spec::paired`.
 pub fn read_calibration(task: &Task, argument: &Path) -> Result<Calibration> {
-    let path = task.paired(argument);
+    let path = task.paired(argument, Kind::Camera);
     match task.piped(&path)? {
         Some(bytes) => Calibration::parse(bytes, &path).map_err(|error| error.in_file(&path)),
         None => Calibration::read(&path),

@@ -81,7 +81,7 @@ impl CameraFlags {
     }
 
     fn read_photo(&self, task: &Task) -> Result<Option<Photo>> {
-        let Some(path) = self.image.as_ref().map(|image| task.paired(image)) else { return Ok(None) };
+        let Some(path) = self.image.as_ref().map(|image| task.paired(image, Kind::Photo)) else { return Ok(None) };
         let photo =
             task.piped(&path)?.map_or_else(|| Photo::read(&path), |bytes| Photo::parse(bytes.to_vec(), &path))?;
         if let Some([width, height]) = self.size.filter(|&size| size != photo.size) {
@@ -97,7 +97,7 @@ impl CameraFlags {
             return read_calibration(task, calib)?.camera(self.camera.into(), size);
         }
         let camera = Camera::new(size, self.intrinsics.unwrap_or_default())?;
-        let Some(path) = self.pose.as_ref().map(|pose| task.paired(pose)) else { return Ok(camera) };
+        let Some(path) = self.pose.as_ref().map(|pose| task.paired(pose, Kind::Camera)) else { return Ok(camera) };
         let pose = task.piped(&path)?.map_or_else(|| io::read_pose(&path), |bytes| io::parse_pose(bytes, &path))?;
         camera.with_pose(pose).map_err(|error| error.in_file(&path))
     }

@@ -71,7 +71,7 @@ impl CloudInput {
             Some(bytes) => io::read_labels_from(bytes, path, &options),
             None => io::read_labels(path, &options),
         };
-        let find = |argument: &Path| Ok(task.paired_labels(argument));
+        let find = |argument: &Path| Ok(task.paired(argument, Kind::Labels));
         let (fields, warnings) = attached::read_fields(&self.attached, task.input(), find, read)?;
         task.warn(warnings);
         Ok(fields)
@@ -85,7 +85,7 @@ impl CloudInput {
         first: &Cloud,
         argument: &Path,
     ) -> Result<(Positions, (Cloud, Positions))> {
-        let path = task.paired(argument);
+        let path = task.paired(argument, Kind::Cloud);
         let second = self.load(task, &path)?.cloud;
         let (ours, theirs) = Positions::of_pair(first, &second);
         task.warn_about(&path, theirs.warnings());

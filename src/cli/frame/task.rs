@@ -97,18 +97,11 @@ impl<'a> Task<'a> {
         self.input.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// This input's second file, for an `argument` that was given to [`Spec::paired`] and may be a folder.
-    pub fn paired(&self, argument: &Path) -> PathBuf {
-        self.second(|paired| paired.argument == argument).unwrap_or(argument).to_owned()
-    }
-
-    /// Like [`Task::paired`], for `--with`, whose folder may hold second files of another kind too.
-    pub(super) fn paired_labels(&self, argument: &Path) -> PathBuf {
-        self.second(|paired| paired.argument == argument && paired.kind == Kind::Labels).unwrap_or(argument).to_owned()
-    }
-
-    fn second(&self, is_it: impl Fn(&PairedInputs) -> bool) -> Option<&Path> {
-        self.shared.paired.iter().position(is_it).map(|index| &*self.seconds[index])
+    /// This input's second file, for an `argument` and a `kind` that were given to [`Spec::paired`]. The argument may
+    /// be a folder, and one folder may hold files of several kinds.
+    pub fn paired(&self, argument: &Path, kind: Kind) -> PathBuf {
+        let index = self.shared.paired.iter().position(|paired| paired.argument == argument && paired.kind == kind);
+        index.map_or(argument, |index| self.seconds[index].as_path()).to_owned()
     }
 
     /// What the pipe at `path` held, if that is a second file. A pipe can be read only once, so it is kept for every input.
