@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::pairs::{Frame, Pairs, Warnings};
+use super::pairs::{Frame, Pairs};
 use super::scores::{Cell, Scores, listed};
 use super::{Files, Measure, kitti};
 use crate::cli::frame::console::counted;
-use crate::cli::frame::{BoxNames, Kind, Task, box_names};
+use crate::cli::frame::{BoxNames, FileWarnings, Kind, Task, box_names};
 use crate::cloud::ClassNames;
 use crate::error::{Error, Result};
 use crate::evaluate::kitti::{Benchmark, Objects};
@@ -98,7 +98,7 @@ impl Boxes {
         &self,
         pairs: &Pairs,
         frame: &'a Frame,
-        warnings: &mut Warnings<'a>,
+        warnings: &mut FileWarnings<'a>,
     ) -> Result<(Option<BoxFile>, BoxFile)> {
         let calibration = pairs.calibrations.as_ref().map(|files| {
             let (_, path) = files.of(&frame.truth.name).map_err(|error| error.in_file(&frame.truth.path))?;

@@ -5,11 +5,11 @@ use std::path::Path;
 use clap::Args;
 use serde_json::json;
 
-use super::pairs::{Frame, Pairs, Warnings};
+use super::pairs::{Frame, Pairs};
 use super::scores::{Cell, Scores, listed};
 use super::{Files, Measure};
 use crate::cli::frame::console::{count, counted};
-use crate::cli::frame::{Kind, Task};
+use crate::cli::frame::{FileWarnings, Kind, Task};
 use crate::cloud::ClassNames;
 use crate::error::{Error, Result};
 use crate::evaluate::{self, Confusion, Segmentation};
@@ -90,7 +90,7 @@ impl Labels {
     }
 
     /// A frame's counts, and the names that come with its truth.
-    fn count<'a>(&self, frame: &'a Frame, warnings: &mut Warnings<'a>) -> Result<(Confusion, ClassNames)> {
+    fn count<'a>(&self, frame: &'a Frame, warnings: &mut FileWarnings<'a>) -> Result<(Confusion, ClassNames)> {
         let Some(predicted) = &frame.predicted else { return Ok(Default::default()) };
         let (paths, fields) = ([&*predicted.path, &*frame.truth.path], self.fields());
         let is_bare = |side: usize| fields[side].is_none() && is_bin(paths[side]);

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::Files;
 use crate::cli::folders::stamp::FileId;
-use crate::cli::folders::{Dataset, Kind, PairedInputs, PassedOver, without_extension};
+use crate::cli::folders::{Dataset, Kind, PairedInputs, without_extension};
 use crate::cli::frame::console::{count, counted};
-use crate::cli::frame::{Claims, Repeats, Task};
+use crate::cli::frame::{Claims, FileWarnings, Task, read_in_chunks};
 use crate::error::{Error, Result};
 use crate::io;
 
@@ -20,7 +18,8 @@ pub struct Pairs {
     /// Sorted by name. There is at least one.
     pub frames: Vec<Frame>,
     pub calibrations: Option<PairedInputs>,
-    passed_over: [(Kind, Vec<(PassedOver, PathBuf)>); 2],
+    /// The warnings about files that were left out.
+    passed_over: Vec<(PathBuf, String)>,
 }
 
 pub struct Frame {
@@ -36,12 +35,8 @@ pub struct File {
     rows: u64,
 }
 
-/// The warnings of a frame's files.
-pub type Warnings<'a> = Vec<(&'a Path, String)>;
-
 /// The files of one argument, by their relative paths without the extension.
 struct Side {
-    kind: Kind,
     dataset: Dataset,
     by_stem: BTreeMap<String, File>,
 }
@@ -51,15 +46,14 @@ impl Side {
         argument.metadata().map_err(|error| Error::reading(argument, error))?;
         // The other side may lie inside this one.
         let excluded = Vec::from_iter(FileId::of(other).filter(|&id| Some(id) != FileId::of(argument)));
-        let find = |kind: Kind| Dataset::find(&[argument.to_owned()], kind, &excluded).map(|dataset| (kind, dataset));
+        let find = |kind: Kind| Dataset::find(&[argument.to_owned()], kind, &excluded);
         let first = find(kinds[0]).map_err(|error| match kinds {
             [Kind::Labels] if find(Kind::Cloud).is_ok() => {
                 error.with_hint("it has clouds, so name their labels with --field")
             }
             _ => error,
         });
-        let (kind, dataset) =
-            first.or_else(|error| kinds[1..].iter().find_map(|&kind| find(kind).ok()).ok_or(error))?;
+        let dataset = first.or_else(|error| kinds[1..].iter().find_map(|&kind| find(kind).ok()).ok_or(error))?;
         let mut by_stem = BTreeMap::new();
         for input in &dataset.inputs {
             let file = File { name: input.name.to_string(), path: dataset.path(input), rows: input.rows.into() };
@@ -68,7 +62,7 @@ impl Side {
                 return Err(Error::input(cause, "move one of them away").in_file(argument));
             }
         }
-        Ok(Self { kind, dataset, by_stem })
+        Ok(Self { dataset, by_stem })
     }
 
     fn ids(&self) -> impl Iterator<Item = FileId> {
@@ -106,7 +100,7 @@ impl Pairs {
             let hint = format!("put a truth called {stem}.* there, or list the frames to score with --frames");
             return Err(Error::input(cause, hint).in_file(&file.path));
         }
-        let passed_over = [(ours.kind, ours.dataset.passed_over), (theirs.kind, theirs.dataset.passed_over)];
+        let passed_over = [ours.dataset.warnings, theirs.dataset.warnings].concat();
         Ok(Self { frames, calibrations, passed_over })
     }
 
@@ -130,33 +124,14 @@ impl Pairs {
     pub fn for_each<'a, T: Send>(
         &'a self,
         task: &mut Task,
-        score: impl Fn(&'a Frame, &mut Warnings<'a>) -> Result<T> + Sync,
+        score: impl Fn(&'a Frame, &mut FileWarnings<'a>) -> Result<T> + Sync,
         mut add: impl FnMut(&'a Frame, T) -> Result<()>,
     ) -> Result<()> {
-        let mut said = Repeats::default();
-        self.passed_over.iter().for_each(|(kind, paths)| said.add_passed_over(paths, *kind));
-        let (gauge, mut rest) = (task.gauge(), &self.frames[..]);
-        while !rest.is_empty() {
-            let mut rows = 0;
-            let is_room = |frame: &&Frame| {
-                rows += frame.truth.rows + frame.predicted.as_ref().map_or(0, |file| file.rows);
-                rows <= ROWS_AT_ONCE
-            };
-            let wave;
-            (wave, rest) = rest.split_at(rest.iter().take_while(is_room).count().max(1));
-            let scored = wave.par_iter().map(|frame| {
-                let mut warnings = Vec::new();
-                score(frame, &mut warnings).map(|result| (result, warnings))
-            });
-            for (frame, result) in wave.iter().zip(scored.collect::<Vec<_>>()) {
-                let (result, warnings) = result?;
-                warnings.into_iter().for_each(|(path, warning)| said.add(path, warning));
-                add(frame, result)?;
-            }
-            gauge.iter().for_each(|gauge| gauge((self.frames.len() - rest.len()) as u64, self.frames.len() as u64));
-        }
-        said.tell(task);
-        Ok(())
+        self.passed_over.iter().for_each(|(path, warning)| task.warn_about(path, [warning.clone()]));
+        let rows = |frame: &Frame| frame.truth.rows + frame.predicted.as_ref().map_or(0, |file| file.rows);
+        read_in_chunks(task, &self.frames, rows, ROWS_AT_ONCE, score, |_, index, result, _| {
+            add(&self.frames[index], result)
+        })
     }
 }
 

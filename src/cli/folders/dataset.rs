@@ -19,8 +19,8 @@ pub const BYTES_PER_ROW: u64 = 14;
 pub struct Dataset {
     roots: Vec<Root>,
     pub inputs: Vec<Input>,
-    /// What the user should hear was left out, sorted.
-    pub passed_over: Vec<(PassedOver, PathBuf)>,
+    /// One for each reason to leave files out, with the first such file.
+    pub warnings: Vec<(PathBuf, String)>,
 }
 
 /// A file or folder from the command line.
@@ -70,14 +70,13 @@ impl Dataset {
         let mut verdicts = verdicts.collect::<Vec<_>>().into_iter();
         let foreign_files = inputs.extract_if(.., |_| verdicts.next() == Some(true));
         passed_over.extend(foreign_files.map(|input| (PassedOver::ForeignFile, path(&input))));
-        passed_over.sort();
         inputs.sort_unstable_by(|a, b| (&a.name, a.root).cmp(&(&b.name, b.root)));
         inputs.dedup_by(|a, b| a.name == b.name && a.id.is_some() && a.id == b.id);
         if inputs.is_empty() {
             let cause = format!("holds no {} files", kind.noun());
             return Err(Error::input(cause, "check the folder, or name the files themselves").in_file(&arguments[0]));
         }
-        Ok(Self { roots, inputs, passed_over })
+        Ok(Self { roots, inputs, warnings: PassedOver::warnings(passed_over, kind) })
     }
 
     /// Where clouds share one of the folders among `arguments` with second files of `kind`, as `a.bin` does with

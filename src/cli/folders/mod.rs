@@ -23,4 +23,3 @@ pub use names::{decode as path_of_name, folder_name, hash, without_extension};
 pub use pairing::PairedInputs;
 pub use record::{Means, Record, Status, milliseconds};
 pub use shard::Shard;
-pub use walk::PassedOver;

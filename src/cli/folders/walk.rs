@@ -9,6 +9,7 @@ use super::report;
 use super::stamp::FileId;
 use crate::error::{Error, Result};
 use crate::io;
+use crate::words::counted;
 
 /// Why something that might have held inputs was left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +20,25 @@ pub enum PassedOver {
     Loop,
     /// A link to nothing, named like a file of another kind.
     DeadLink,
+}
+
+impl PassedOver {
+    /// A warning for each reason, with the first file that it holds for. The search was for files of `kind`.
+    pub fn warnings(mut files: Vec<(Self, PathBuf)>, kind: Kind) -> Vec<(PathBuf, String)> {
+        files.sort();
+        let warning = |alike: &[(Self, PathBuf)]| {
+            let (why, first) = &alike[0];
+            let (what, noun) = match why {
+                Self::ForeignFile => (format!("is not a {} file", kind.noun()), "other text file"),
+                Self::Loop => ("leads to a folder that holds it".into(), "other link"),
+                Self::DeadLink => ("leads nowhere".into(), "other link"),
+            };
+            let others =
+                if alike.len() > 1 { format!(", like {}", counted(alike.len() - 1, noun)) } else { String::new() };
+            (first.clone(), format!("{what} and is passed over{others}"))
+        };
+        files.chunk_by(|a, b| a.0 == b.0).map(warning).collect()
+    }
 }
 
 /// Calls `found` with the relative path of each file under `root` whose name fits `kind`, and returns the links that

@@ -31,11 +31,7 @@ pub fn note(text: &str) {
 }
 
 pub fn warn(input: &Path, warning: &str) {
-    note(&self::warning(input, warning));
-}
-
-pub fn warning(input: &Path, warning: &str) -> String {
-    format!("warning: {}: {}", shown(input), plain(warning))
+    note(&format!("warning: {}: {}", shown(input), plain(warning)));
 }
 
 pub fn error(message: &str) {

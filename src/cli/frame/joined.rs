@@ -2,17 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::attached;
+use super::chunks::read_in_chunks;
 use super::claims::Claims;
 use super::clouds::CloudInput;
-use super::console::counted;
 use super::options::FileOptions;
 use super::task::Task;
-use super::warnings::pattern;
 use crate::cli::folders::stamp::FileId;
-use crate::cli::folders::{Dataset, Kind, PairedInputs, PassedOver};
+use crate::cli::folders::{Dataset, Kind, PairedInputs};
 use crate::cloud::Cloud;
 use crate::error::{Error, Result};
 use crate::io::{self, LabelOptions, Loaded};
@@ -23,7 +20,8 @@ const ROWS_AT_ONCE: u64 = 1 << 20;
 pub struct Joined {
     pub files: FileOptions,
     pub members: Vec<Member>,
-    passed_over: Vec<(PassedOver, PathBuf)>,
+    /// The warnings about files that were left out.
+    passed_over: Vec<(PathBuf, String)>,
     /// The files of `--with`.
     labels: Vec<PairedInputs>,
 }
@@ -67,7 +65,7 @@ impl Joined {
                 rows: input.rows.into(),
                 id: input.id,
             }));
-            passed_over.extend(dataset.passed_over);
+            passed_over.extend(dataset.warnings);
         }
         ids.extend(labels.iter().flat_map(PairedInputs::ids));
         Claims::new(ids.into_iter(), paired, Vec::new()).require_not_input(output)?;
@@ -95,66 +93,20 @@ impl Joined {
         flags: &CloudInput,
         mut take: impl FnMut(usize, Cloud) -> Result<Vec<String>>,
     ) -> Result<()> {
-        let mut said = Repeats::default();
-        said.add_passed_over(&self.passed_over, Kind::Cloud);
-        let (gauge, mut done) = (task.gauge(), 0);
-        while done < self.members.len() {
-            let mut rows = 0;
-            let is_room = |member: &&Member| {
-                rows += member.rows;
-                rows <= ROWS_AT_ONCE
-            };
-            let wave = &self.members[done..][..self.members[done..].iter().take_while(is_room).count().max(1)];
-            let loaded: Vec<_> = wave.par_iter().map(|member| self.load(member, flags)).collect();
-            for (Member { path, .. }, loaded) in wave.iter().zip(loaded) {
-                let loaded = loaded?;
+        self.passed_over.iter().for_each(|(path, warning)| task.warn_about(path, [warning.clone()]));
+        read_in_chunks(
+            task,
+            &self.members,
+            |member| member.rows,
+            ROWS_AT_ONCE,
+            |member, _| self.load(member, flags),
+            |task, index, loaded, warnings| {
+                let path = self.members[index].path.as_path();
                 flags.note_use(task, &loaded);
-                let more = take(done, loaded.cloud).map_err(|error| error.in_file(path))?;
-                loaded.warnings.into_iter().chain(more).for_each(|warning| said.add(path, warning));
-                done += 1;
-            }
-            gauge.iter().for_each(|gauge| gauge(done as u64, self.members.len() as u64));
-        }
-        said.tell(task);
-        Ok(())
-    }
-}
-
-/// Warnings, of which those that differ only in their numbers are said once.
-#[derive(Default)]
-pub struct Repeats<'a>(Vec<Repeat<'a>>);
-
-struct Repeat<'a> {
-    pattern: String,
-    path: &'a Path,
-    warning: String,
-    others: usize,
-}
-
-impl<'a> Repeats<'a> {
-    pub fn add_passed_over(&mut self, passed_over: &'a [(PassedOver, PathBuf)], kind: Kind) {
-        for (why, path) in passed_over {
-            let what = match why {
-                PassedOver::ForeignFile => format!("is not a {} file", kind.noun()),
-                _ => "is a broken link".into(),
-            };
-            self.add(path, format!("{what} and is passed over"));
-        }
-    }
-
-    pub fn tell(self, task: &mut Task) {
-        for Repeat { path, warning, others, .. } in self.0 {
-            let more =
-                if others > 0 { format!(" (likewise {})", counted(others, "other file")) } else { String::new() };
-            task.warn_about(path, [warning + &more]);
-        }
-    }
-
-    pub fn add(&mut self, path: &'a Path, warning: String) {
-        let pattern = pattern(&warning);
-        match self.0.iter_mut().find(|known| known.pattern == pattern && known.path != path) {
-            Some(known) => known.others += 1,
-            None => self.0.push(Repeat { pattern, path, warning, others: 0 }),
-        }
+                let more = take(index, loaded.cloud).map_err(|error| error.in_file(path))?;
+                warnings.extend(loaded.warnings.into_iter().chain(more).map(|warning| (path, warning)));
+                Ok(())
+            },
+        )
     }
 }

@@ -66,7 +66,7 @@ pub fn run(
     let shared =
         Shared { spec, chooser, paired: &preflight.paired, claims: &claims, typed: &globals.typed, spinner: None };
     let tally = Tally::new(spec, globals, folder, share.len());
-    tally.note_passed_over(&preflight.dataset.passed_over);
+    tally.note_passed_over(&preflight.dataset.warnings);
     tally.note_unpaired(&unpaired);
     let mut run =
         Run { command, preflight: &preflight, shared, share, options, history, journal, finished: Vec::new(), tally };

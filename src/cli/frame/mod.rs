@@ -12,15 +12,17 @@
 //! and refuses clashes (`claims`), `folders::pipeline` spreads the tasks over the threads, and each that ends goes to
 //! the journal, under the run's `recipe`, and to the `tally`, which gathers repeated `warnings`.
 //!
-//! A command that makes one output of many inputs is a single task, which reads them through `joined`.
+//! A command that makes one output of many inputs is a single task, which finds them with `joined` and reads them in
+//! `chunks`.
 //!
 //! The rest are flags that commands flatten into their own (`options`, `clouds`, `attached`, `fields`, `boxes`,
-//! `normalize`, `camera`, `preview`,
-//! `view`, `parse`), and the process's ends (`console`, `progress`, `exit`).
+//! `normalize`, `camera`, `preview`, `view`, `parse`), the wording of messages (`hints`, `idle`), and the process's
+//! ends (`console`, `progress`, `exit`).
 
 mod attached;
 mod boxes;
 mod camera;
+mod chunks;
 mod claims;
 mod clouds;
 mod command;
@@ -48,13 +50,14 @@ mod warnings;
 pub use attached::attach;
 pub use boxes::{BoxColumns, BoxInput, BoxNames, POINTS_PER_BOX, box_names, read_boxes};
 pub use camera::CameraFlags;
+pub use chunks::{FileWarnings, read_in_chunks};
 pub use claims::Claims;
 pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
 pub use command::FileCommand;
 pub use exit::{Exit, handle_signals, wait_if_ending};
 pub use fields::KeptFields;
 pub use hints::explain;
-pub use joined::{Joined, Repeats};
+pub use joined::Joined;
 pub use normalize::Normalize;
 pub use options::{FileOptions, Globals};
 pub use preview::Preview;

@@ -12,7 +12,7 @@ use super::progress::Progress;
 use super::spec::{Spec, Unnamed};
 use super::task::Task;
 use super::warnings::Warnings;
-use crate::cli::folders::{Means, PassedOver, Record, Status};
+use crate::cli::folders::{Means, Record, Status};
 use crate::error::{Error, Result};
 use crate::parallel::lock;
 
@@ -58,18 +58,9 @@ impl<'a> Tally<'a> {
         self.progress.set_total(files);
     }
 
-    /// `passed_over` is sorted.
-    pub fn note_passed_over(&self, passed_over: &[(PassedOver, PathBuf)]) {
-        for alike in passed_over.chunk_by(|a, b| a.0 == b.0).filter(|_| !self.globals.quiet) {
-            let (why, first) = &alike[0];
-            let (what, noun) = match why {
-                PassedOver::ForeignFile => (format!("is not a {} file", self.spec.kind.noun()), "other text file"),
-                PassedOver::Loop => ("leads to a folder that holds it".into(), "other link"),
-                PassedOver::DeadLink => ("leads nowhere".into(), "other link"),
-            };
-            let others =
-                if alike.len() > 1 { format!(", like {}", counted(alike.len() - 1, noun)) } else { String::new() };
-            console::warn(first, &format!("{what} and is passed over{others}"));
+    pub fn note_passed_over(&self, warnings: &[(PathBuf, String)]) {
+        if !self.globals.quiet {
+            warnings.iter().for_each(|(path, warning)| console::warn(path, warning));
         }
     }
 
@@ -90,8 +81,8 @@ impl<'a> Tally<'a> {
 
     fn say_warnings(&self, state: &mut State, is_end: bool) {
         let most = if self.folder.is_some() { SHOWN } else { usize::MAX };
-        for line in state.warnings.take_lines(most, is_end) {
-            self.progress.around(|| console::note(&line));
+        for (input, warning) in state.warnings.take(most, is_end) {
+            self.progress.around(|| console::warn(&input, &warning));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::console::{self, counted};
+use super::console::counted;
 
 /// Warnings in the order in which they first came.
 #[derive(Default)]
@@ -50,8 +50,8 @@ impl Warnings {
         self.kinds.len()
     }
 
-    /// The lines for those of the first `most` kinds that are unsaid, or that at the end have spread since.
-    pub fn take_lines(&mut self, most: usize, is_end: bool) -> Vec<String> {
+    /// Those of the first `most` kinds that are unsaid, or that at the end have spread since, each with its first file.
+    pub fn take(&mut self, most: usize, is_end: bool) -> Vec<(PathBuf, String)> {
         let due = self.kinds.iter_mut().take(most).filter(|kind| kind.said == 0 || (is_end && kind.said < kind.files));
         due.map(|kind| {
             kind.said = kind.files;
@@ -62,7 +62,7 @@ impl Warnings {
                     format!(" (likewise {}{})", counted(others, "other file"), if is_end { "" } else { " so far" })
                 }
             };
-            console::warning(input, &format!("{warning}{others}"))
+            (input.clone(), format!("{warning}{others}"))
         })
         .collect()
     }
@@ -87,9 +87,10 @@ mod tests {
             warnings.add(file, Path::new(&format!("{file}.ply")), &[format!("has {}", counted(file, "hole"))]);
         };
         [2, 1].into_iter().for_each(|file| add(&mut warnings, file));
-        assert_eq!(warnings.take_lines(9, false), ["warning: 1.ply: has 1 hole (likewise 1 other file so far)"]);
+        let said = |others: &str| [(PathBuf::from("1.ply"), format!("has 1 hole (likewise {others})"))];
+        assert_eq!(warnings.take(9, false), said("1 other file so far"));
         add(&mut warnings, 1000);
-        assert_eq!(warnings.take_lines(9, false), [""; 0]);
-        assert_eq!(warnings.take_lines(9, true), ["warning: 1.ply: has 1 hole (likewise 2 other files)"]);
+        assert!(warnings.take(9, false).is_empty());
+        assert_eq!(warnings.take(9, true), said("2 other files"));
     }
 }
