@@ -6,7 +6,6 @@ use clap::Args;
 
 use super::frame::console::counted;
 use super::frame::{CloudFiles, FileCommand, FileOptions, KeptFields, Kind, Output, Preview, Spec, Task};
-use super::placement::Cost;
 use crate::cloud::Cloud;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -54,16 +53,8 @@ impl FileCommand for Convert {
         Ok(spec.preview(&self.preview))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Cloud> {
         self.clouds.input.read(task)
-    }
-
-    fn cost(&self, _: &Cloud) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, _: &Cloud) -> Result<()> {

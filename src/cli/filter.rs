@@ -49,11 +49,11 @@ pub struct Filter {
     in_camera: bool,
 
     /// Keep the points with at least N others nearer than R
-    #[arg(long, value_name = "R,N", value_parser = company)]
+    #[arg(long, value_name = "R,N", value_parser = radius_options)]
     isolated: Option<RadiusOptions>,
 
     /// Keep the points whose mean distance to their K nearest others is at most S standard deviations above the mean
-    #[arg(long, value_name = "K,S", value_parser = deviations)]
+    #[arg(long, value_name = "K,S", value_parser = statistical_options)]
     outliers: Option<StatisticalOptions>,
 
     /// Also write the kept rows to <output stem>.indices.npy
@@ -90,14 +90,14 @@ fn corners(text: &str) -> Result<[[f64; 3]; 2], &'static str> {
     }
 }
 
-fn company(text: &str) -> Result<RadiusOptions, &'static str> {
+fn radius_options(text: &str) -> Result<RadiusOptions, &'static str> {
     let options = text.split_once(',').and_then(|(radius, others)| {
         Some(RadiusOptions::new(parse::length(radius).ok()?, others.trim().parse().ok()?))
     });
     options.ok_or("give a radius above zero and a whole number, as in 0.5,4")
 }
 
-fn deviations(text: &str) -> Result<StatisticalOptions, &'static str> {
+fn statistical_options(text: &str) -> Result<StatisticalOptions, &'static str> {
     let options = text
         .split_once(',')
         .and_then(|(k, ratio)| Some(StatisticalOptions::new(k.trim().parse().ok()?, parse::finite(ratio).ok()?)));
@@ -108,7 +108,7 @@ fn deviations(text: &str) -> Result<StatisticalOptions, &'static str> {
 type Tests = Vec<(String, Vec<u32>)>;
 
 /// A cloud after the tests that need no neighbors.
-pub struct Sifted {
+pub struct Prefiltered {
     cloud: Cloud,
     /// The first has no name, and leaves the finite rows.
     tests: Tests,
@@ -127,7 +127,7 @@ impl Filter {
 }
 
 impl FileCommand for Filter {
-    type Data = Sifted;
+    type Data = Prefiltered;
     type Answer = Tests;
 
     fn spec(&self) -> Result<Spec<'_>> {
@@ -147,7 +147,7 @@ impl FileCommand for Filter {
             .sum()
     }
 
-    fn read(&self, task: &mut Task) -> Result<Sifted> {
+    fn read(&self, task: &mut Task) -> Result<Prefiltered> {
         let camera = self.in_camera.then(|| self.camera.read(task)).transpose()?;
         let cloud = self.clouds.input.read(task)?;
         let mut tests = vec![(String::new(), filter::finite(&cloud))];
@@ -166,14 +166,14 @@ impl FileCommand for Filter {
         let coordinates = || Cloud::new(cloud.coordinates().map(|axis| axis.select(left(&tests))).into());
         let positions = self.searches().then(coordinates).transpose()?.as_ref().map(Positions::of);
         task.warn(positions.iter().flat_map(Positions::warnings));
-        Ok(Sifted { cloud, tests, positions })
+        Ok(Prefiltered { cloud, tests, positions })
     }
 
-    fn cost(&self, sifted: &Sifted) -> Cost {
-        self.guess(left(&sifted.tests).len(), 0)
+    fn cost(&self, data: &Prefiltered) -> Cost {
+        self.guess(left(&data.tests).len(), 0)
     }
 
-    fn compute(&self, device: &Device, Sifted { tests: earlier, positions, .. }: &Sifted) -> Result<Tests> {
+    fn compute(&self, device: &Device, Prefiltered { tests: earlier, positions, .. }: &Prefiltered) -> Result<Tests> {
         let (mut points, mut rows) = (positions.as_ref().map_or(&[][..], Positions::points), left(earlier));
         let mut tests = Tests::new();
         let fewer: Vec<Point>;
@@ -190,7 +190,7 @@ impl FileCommand for Filter {
         Ok(tests)
     }
 
-    fn write(&self, task: &mut Task, Sifted { cloud, mut tests, .. }: Sifted, later: Tests) -> Result<()> {
+    fn write(&self, task: &mut Task, Prefiltered { cloud, mut tests, .. }: Prefiltered, later: Tests) -> Result<()> {
         tests.extend(later);
         let (cloud, rows) = (self.fields.select(cloud)?, left(&tests));
         // An organized cloud stays so while it has every row.

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::frame::console::{self, count, counted};
 use super::frame::{CloudInput, FileCommand, FileOptions, Kind, Output, Spec, Task, Unnamed};
-use super::placement::Cost;
 use crate::cloud::{Cloud, Field, Summary, non_finite_warning};
 use crate::device::Device;
 use crate::error::Result;
@@ -44,16 +43,8 @@ impl FileCommand for Info {
         Ok(spec.unnamed(Unnamed::Describes).without_gpu())
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Self::Data> {
         self.clouds.load_input(task)
-    }
-
-    fn cost(&self, _: &Self::Data) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, Loaded { cloud, .. }: &Self::Data) -> Result<Self::Answer> {

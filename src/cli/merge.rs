@@ -7,7 +7,6 @@ use clap::Args;
 use super::folders::PairedInputs;
 use super::frame::console::counted;
 use super::frame::{self, CloudFiles, Exit, FileCommand, Globals, Joined, Kind, Output, Preview, Spec, Task};
-use super::placement::Cost;
 use crate::cloud::{Cloud, Field};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -104,10 +103,6 @@ impl FileCommand for Merging<'_> {
         Ok(spec.in_one_task().without_gpu().preview(&self.flags.preview))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Self::Data> {
         let (poses, mut merger, mut sizes) = (self.read_poses()?, Merger::default(), Vec::new());
         self.joined.read(task, &self.flags.clouds.input, |index, mut cloud| {
@@ -118,10 +113,6 @@ impl FileCommand for Merging<'_> {
         let (whole, warnings) = merger.finish()?;
         task.warn(warnings);
         Ok((whole, sizes))
-    }
-
-    fn cost(&self, _: &Self::Data) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, _: &Self::Data) -> Result<()> {

@@ -64,6 +64,7 @@ impl Report {
             ("failed_inputs", json!(names(Status::Failed))),
             ("missing_inputs", json!(names(Status::Missing))),
             ("unmatched", json!(report.unpaired)),
+            // The earlier name, which scripts may rely on.
             ("unpaired_truths", json!(report.unpaired)),
             ("shards", json!(report.shards)),
             ("unfinished_shards", json!(report.unfinished_shards())),
@@ -80,9 +81,8 @@ impl Report {
 
         let mut text = console::plain(&report.recipe.to_string());
         text += &format!("\n{} ok, {} failed, {} missing", count(ok), count(failed), count(missing));
-        text.extend(averages.map(|averages| match averages.has_categories() {
-            true => folder_table(averages),
-            false => console::means(&averages.of_files),
+        text.extend(averages.map(|averages| {
+            if averages.has_categories() { folder_table(averages) } else { console::means(&averages.of_files) }
         }));
         let explained = |(name, record): &(String, Record)| {
             let error = record.error.as_deref().unwrap_or_default();

@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::frame::console::{count, counted};
 use super::frame::{CloudFiles, FileCommand, FileOptions, Kind, Output, Preview, Spec, Task, parse};
-use super::placement::Cost;
 use crate::cloud::{Cloud, non_finite_warning};
 use crate::device::Device;
 use crate::error::Result;
@@ -59,16 +58,8 @@ impl FileCommand for Split {
         Ok(spec.attaching(&self.clouds.input).without_gpu().preview_without_color_bar(&self.preview))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Cloud> {
         self.clouds.input.read(task)
-    }
-
-    fn cost(&self, _: &Cloud) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, cloud: &Cloud) -> Result<Blocks> {

@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::frame::console::{count, counted, plain};
 use super::frame::{self, CloudInput, Exit, FileCommand, Globals, Joined, Kind, Output, Preview, Spec, Task};
-use super::placement::Cost;
 use crate::cloud::Cloud;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -90,10 +89,6 @@ impl FileCommand for Stacking<'_> {
         Ok(spec.in_one_task().without_gpu().preview(&self.flags.preview))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Self::Data> {
         let (members, mut stack, mut shown) = (&self.joined.members, io::Stack::default(), Vec::new());
         let to_show = preview::on_sheet(if self.flags.preview.wanted { members.len() } else { 0 });
@@ -104,10 +99,6 @@ impl FileCommand for Stacking<'_> {
             Ok(warnings)
         })?;
         Ok((stack, shown))
-    }
-
-    fn cost(&self, _: &Self::Data) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, _: &Self::Data) -> Result<()> {

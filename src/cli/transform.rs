@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::frame::console::{self, counted};
 use super::frame::{CloudFiles, FileCommand, FileOptions, Kind, Normalize, Output, Preview, Spec, Task, parse};
-use super::placement::Cost;
 use crate::cloud::Cloud;
 use crate::device::Device;
 use crate::error::Result;
@@ -84,16 +83,8 @@ impl FileCommand for Transform {
         Ok(spec.paired(self.pose.as_deref(), Kind::Camera).without_gpu().preview(&self.preview))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Self::Data> {
         Ok((self.read_pose(task)?, self.clouds.input.read(task)?))
-    }
-
-    fn cost(&self, _: &Self::Data) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, (pose, cloud): &Self::Data) -> Result<Affine> {

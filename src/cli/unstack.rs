@@ -10,7 +10,6 @@ use super::frame::console::counted;
 use super::frame::{
     self, CloudFiles, Exit, FileCommand, FileOptions, Globals, Kind, Output, Preview, Spec, Task, Unnamed, parse,
 };
-use super::placement::Cost;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::io::{Format, Stacked, is_named_copc, split_name};
@@ -96,10 +95,6 @@ impl FileCommand for Unstacking<'_> {
         Ok(spec.in_one_task().without_gpu().viewed(&self.flags.preview))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     fn read(&self, task: &mut Task) -> Result<Stacked> {
         let Unstack { input, key, clouds, .. } = self.flags;
         let mut stacked = Stacked::read(input, key.as_deref(), clouds.input.options().columns.as_ref())?;
@@ -110,10 +105,6 @@ impl FileCommand for Unstacking<'_> {
         task.note_flag("--decimal", !fields.is_empty(), || "on an array".into());
         task.warn(frame::attach(stacked.rows_mut(), fields)?);
         Ok(stacked)
-    }
-
-    fn cost(&self, _: &Stacked) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, stacked: &Stacked) -> Result<Vec<PathBuf>> {

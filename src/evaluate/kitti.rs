@@ -225,9 +225,8 @@ impl Case<'_> {
         let rank = |detection: &Detection, iou: f32| {
             (detection.score >= cutoff && self.counts(detection)).then_some(iou.into())
         };
-        self.assign(mode, rank).fold((0, 0), |(hits, excused), (truth, _)| match self.counts_truth(truth) {
-            true => (hits + 1, excused),
-            false => (hits, excused + 1),
+        self.assign(mode, rank).fold((0, 0), |(hits, excused), (truth, _)| {
+            if self.counts_truth(truth) { (hits + 1, excused) } else { (hits, excused + 1) }
         })
     }
 

@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 
 use super::frame::{self, Exit, FileCommand, FileOptions, Globals, Kind, Output, Spec, Task, Unnamed};
-use super::placement::Cost;
 use crate::cloud::ClassNames;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -117,10 +116,6 @@ impl FileCommand for Scoring<'_> {
         Ok(spec.beside(self.measure.files().preview, PREVIEW))
     }
 
-    fn guess(&self, _: usize, _: usize) -> Cost {
-        Cost::default()
-    }
-
     /// Frames are scored as they are read, so that they are never all in memory.
     fn read(&self, task: &mut Task) -> Result<Scores> {
         let pairs = Pairs::find(self.measure.files(), self.measure.kinds(), self.measure.calibration())?;
@@ -128,10 +123,6 @@ impl FileCommand for Scoring<'_> {
         task.note_flag("--decimal", !pairs.paths().all(is_binary), || "without a text file".into());
         let names = self.measure.files().class_names.as_deref().map(read_class_names).transpose()?;
         self.measure.score(task, &pairs, names)
-    }
-
-    fn cost(&self, _: &Scores) -> Cost {
-        Cost::default()
     }
 
     fn compute(&self, _: &Device, _: &Scores) -> Result<()> {

@@ -75,7 +75,7 @@ impl CameraFlags {
         let photo = self.read_photo(task)?;
         let size = photo.as_ref().map(|photo| photo.size).or(self.size);
         let size = size.ok_or_else(|| Error::usage("the camera has no size", "give --size or --image"))?;
-        let camera = self.read_lens(task, size)?;
+        let camera = self.read_camera(task, size)?;
         let rounds = self.pixels.map_or(photo.is_some(), |pixels| pixels == Pixels::Round);
         Ok((if rounds { camera.rounding() } else { camera }, photo))
     }
@@ -91,7 +91,7 @@ impl CameraFlags {
         Ok(Some(photo))
     }
 
-    fn read_lens(&self, task: &mut Task, size: [u32; 2]) -> Result<Camera> {
+    fn read_camera(&self, task: &mut Task, size: [u32; 2]) -> Result<Camera> {
         if let Some(calib) = &self.calib {
             task.note_flag("--calib", true, String::new);
             return read_calibration(task, calib)?.camera(self.camera.into(), size);

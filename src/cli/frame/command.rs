@@ -25,13 +25,18 @@ pub trait FileCommand: Sync {
     fn spec(&self) -> Result<Spec<'_>>;
 
     /// The cost for about this many rows in the input and in its first second file, before anything is read.
-    fn guess(&self, rows: usize, second_rows: usize) -> Cost;
+    /// Only a command that is [`Spec::without_gpu`] may leave out this and [`FileCommand::cost`].
+    fn guess(&self, _rows: usize, _second_rows: usize) -> Cost {
+        Cost::default()
+    }
 
     /// Reads [`Task::input`], and second files through [`Task::paired`].
     fn read(&self, task: &mut Task) -> Result<Self::Data>;
 
     /// The cost of [`FileCommand::compute`].
-    fn cost(&self, data: &Self::Data) -> Cost;
+    fn cost(&self, _data: &Self::Data) -> Cost {
+        Cost::default()
+    }
 
     /// Runs the operator. If the GPU fails, this may be called again with the CPU.
     fn compute(&self, device: &Device, data: &Self::Data) -> Result<Self::Answer>;

@@ -51,7 +51,7 @@ impl Stage {
         let room = room.filter(|room| options.cutaway == Some(true) || room.is_plausible());
         let (clip_planes, cut) = room.map_or((ClipPlanes::NONE, ""), |room| room.cut(-axes[2]));
 
-        let sweep = heart_of_sweep(&stats.points, up.frame()[2]);
+        let sweep = near_range_of_sweep(&stats.points, up.frame()[2]);
         let is_sweep = sweep.is_some();
         let mut subject = sweep.unwrap_or_else(|| stats.points.clone());
         subject.retain(|point| !clip_planes.removes(point.cast().into()));
@@ -138,7 +138,7 @@ fn camera_axes(up: Up, angles: [f64; 2]) -> [Vector; 3] {
 }
 
 /// If the points are a lidar sweep, those short of its thin far reaches, which would shrink its cars to specks.
-fn heart_of_sweep(points: &[Vector], up: Vector) -> Option<Vec<Vector>> {
+fn near_range_of_sweep(points: &[Vector], up: Vector) -> Option<Vec<Vector>> {
     let middle = median(points);
     let range = |point: &Vector| (point - middle).cross(&up).norm();
     let [half, most, nearly_all] = percentiles_of(points, range, [0.5, 0.85, 0.99]);
