@@ -145,3 +145,12 @@ fn visibility_removes_pixels_and_changes_none() {
     assert_eq!(project("--visibility --occlusion-threshold 4.1").0, all);
     assert!(Path::exists(&scratch.path("depth.preview.png")));
 }
+
+#[test]
+fn columns_for_no_boxes_get_a_warning() {
+    let scratch = Scratch::with_clouds(&["a.ply"]);
+    for command in ["render", "project --intrinsics 1,1,0,0"] {
+        let run = scratch.run(&format!("{command} a.ply --size 8x8 --box-columns x,y,z,dx,dy,dz,heading"));
+        run.exits(0, &["--box-columns has no effect without boxes"]);
+    }
+}

@@ -108,6 +108,7 @@ impl FileCommand for Project {
         let spec = Spec::new(&self.inputs, &self.files, Kind::Cloud, Output::OneOf(io::depth::EXTENSIONS));
         let spec = spec.attaching(&self.clouds).camera(&self.camera).paired(self.boxes.as_deref(), Kind::Boxes);
         let spec = spec.fixed_view("on a picture through the camera").viewed(&self.preview);
+        let spec = spec.ignoring(self.boxes.is_none(), "--box-columns", "without boxes");
         Ok(spec.suffix("depth").beside(self.preview.wanted, PREVIEW))
     }
 

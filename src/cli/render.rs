@@ -239,6 +239,7 @@ impl FileCommand for Drawing<'_> {
                 "without --color FIELD or boxes",
             )
             .ignoring(!has_boxes, "--no-tags", "without boxes")
+            .ignoring(!has_boxes, "--box-columns", "without boxes")
             .bytes_per_point(footprint::PICTURE, footprint::PICTURE);
         Ok(if *panels { spec.suffix("panels") } else { spec })
     }
