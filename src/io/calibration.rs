@@ -30,8 +30,7 @@ impl Calibration {
     /// Reads a file of lines such as `Tr_velo_to_cam: 7.5e-03 ...`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = read_small(path, LARGEST_FILE)?.ok_or_else(|| Error::input("is too large for a calibration", HINT));
-        bytes.and_then(|bytes| Self::parse(&bytes, path)).map_err(|error| error.in_file(path))
+        Self::parse(&read_small(path, LARGEST_FILE, "a calibration", HINT)?, path).map_err(|error| error.in_file(path))
     }
 
     /// Reads `bytes` as if they were the file at `path`.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::decode;
 use super::source::read_small;
-use super::text::is_filler;
+use super::text::filled_lines;
 use crate::cloud::ClassNames;
 use crate::error::{Error, Result};
 
@@ -14,8 +14,7 @@ const SEPARATORS: [char; 6] = [',', ';', ':', '=', '|', '\t'];
 const HINT: &str = "give a name on each line for the values from 0, or a value and its name, as in \"40 road\"";
 
 pub fn read_class_names(path: &Path) -> Result<ClassNames> {
-    let too_large = || Error::input("is too large for a list of names", HINT).in_file(path);
-    parse_class_names(&read_small(path, LARGEST_FILE)?.ok_or_else(too_large)?, path)
+    parse_class_names(&read_small(path, LARGEST_FILE, "a list of names", HINT)?, path)
 }
 
 /// Reads `bytes` as if they were the file at `path`.
@@ -24,10 +23,8 @@ pub fn parse_class_names(bytes: &[u8], path: &Path) -> Result<ClassNames> {
 }
 
 fn parse(text: &str) -> Result<ClassNames, String> {
-    let text = text.replace("\r\n", "\n");
-    let lines = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !is_filler(line.as_bytes()));
     let lines: Vec<(usize, &str)> =
-        lines.map(|(number, line)| (number, bare(line))).filter(|(_, line)| !line.is_empty()).collect();
+        filled_lines(text, 0).map(|row| (row.line, bare(row.text))).filter(|(_, line)| !line.is_empty()).collect();
     if lines.is_empty() || text.contains('\0') {
         return Err("holds no list of names".into());
     }

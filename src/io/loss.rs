@@ -3,10 +3,8 @@
 use super::Format;
 use super::column::Column;
 use super::las;
+use super::numeric::NOTICEABLE;
 use crate::cloud::{Cloud, Metadata, Scalar};
-
-/// Rounding that the caller asked for is worth a warning from here on: a millimeter, in meters.
-pub const NOTICEABLE: f64 = 1e-3;
 
 /// Stores `column` as `scalar`, and warns if that changes a number.
 pub fn store_as(column: &mut Column, scalar: Scalar, is_coordinate: bool, warnings: &mut Vec<String>) {

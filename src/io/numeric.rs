@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::cloud::{Number, Scalar, Values, with_values};
 
+/// Rounding matters from here on: a millimeter, in meters.
+pub const NOTICEABLE: f64 = 1e-3;
+
 /// Every number as the nearest `f64`.
 pub fn numbers(values: &Values) -> impl Iterator<Item = f64> + Clone {
     (0..values.len()).map(|index| values.f64_at(index))

@@ -24,8 +24,7 @@ pub struct Photo {
 
 impl Photo {
     pub fn read(path: &Path) -> Result<Self> {
-        let too_large = || Error::input("is too large for a photo", HINT).in_file(path);
-        Self::parse(read_small(path, LARGEST_FILE)?.ok_or_else(too_large)?, path)
+        Self::parse(read_small(path, LARGEST_FILE, "a photo", HINT)?, path)
     }
 
     /// Reads `bytes` as if they were the file at `path`.

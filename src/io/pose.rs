@@ -18,8 +18,7 @@ const HINT: &str = "give one 4x4 matrix, or its top three rows, as four numbers 
 /// The file is NPY or text, and holds 4x4 or 3x4 numbers, in rows or on one line as in KITTI's odometry set.
 pub fn read_pose(path: impl AsRef<Path>) -> Result<[[f64; 4]; 4]> {
     let path = path.as_ref();
-    let too_large = || Error::input("is too large for one pose", HINT).in_file(path);
-    parse_pose(&read_small(path, LARGEST_FILE)?.ok_or_else(too_large)?, path)
+    parse_pose(&read_small(path, LARGEST_FILE, "one pose", HINT)?, path)
 }
 
 /// Reads `bytes` as if they were the pose file at `path`.
@@ -31,8 +30,7 @@ pub fn parse_pose(bytes: &[u8], path: &Path) -> Result<[[f64; 4]; 4]> {
 pub fn read_poses(path: &Path) -> Result<Vec<[[f64; 4]; 4]>> {
     let hint = "give the 12 or 16 numbers of one matrix on each line, row after row";
     let read = || {
-        let too_large = || Error::input("is too large for a file of poses", hint);
-        let rows = rows(&read_small(path, LARGEST_TRAJECTORY)?.ok_or_else(too_large)?, path)?;
+        let rows = rows(&read_small(path, LARGEST_TRAJECTORY, "a file of poses", hint)?, path)?;
         if let Ok(only) = matrix(&rows) {
             return Ok(vec![only]);
         }

@@ -128,10 +128,13 @@ impl<'a> Source<'a> {
     }
 }
 
-/// All of a file that is small if it is what it should be: `None` from `limit` bytes on.
-pub fn read_small(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+/// All of a file that is small if it is what it should be. From `limit` bytes on, it is too large for `what`.
+pub fn read_small(path: &Path, limit: u64, what: &str, hint: &str) -> Result<Vec<u8>> {
     let source = Source::open(path)?;
-    (source.len < limit).then(|| source.exactly(0, source.len as usize, "its text")).transpose()
+    if source.len >= limit {
+        return Err(Error::input(format_args!("is too large for {what}"), hint).in_file(path));
+    }
+    source.exactly(0, source.len as usize, "its text").map_err(|error| error.in_file(path))
 }
 
 #[cfg(unix)]

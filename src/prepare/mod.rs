@@ -7,10 +7,7 @@ pub mod surface;
 pub mod transform;
 
 use crate::cloud::{Field, Scalar, Values};
-use crate::io::numeric::convert;
-
-/// A millimeter, in meters.
-const NOTICEABLE: f64 = 1e-3;
+use crate::io::numeric::{NOTICEABLE, convert};
 
 /// Computed coordinates under the names and in the types of `old`, or all in `f64` if those would move a point.
 fn coordinate_fields(old: [&Field; 3], columns: [Vec<f64>; 3]) -> [Field; 3] {

@@ -118,7 +118,8 @@ impl BoxColumns {
             (..=7, _) | (8, None) => false,
             // Training sets keep the class there.
             (8, _) => {
-                Some(numbers(7)).is_some_and(|scores| is_whole(&scores) && scores.iter().any(|&score| score > 1.0))
+                let scores = numbers(7);
+                is_whole(&scores) && scores.iter().any(|&score| score > 1.0)
             }
             // nuScenes keeps a velocity there.
             (9, _) => !is_whole(&numbers(8)),

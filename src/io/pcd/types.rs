@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use crate::cloud::{Cloud, Scalar, Values};
 use crate::io::Format;
 use crate::io::column::Column;
-use crate::io::loss::{self, NOTICEABLE};
-use crate::io::numeric::{is_whole_within, survives_f32};
+use crate::io::loss;
+use crate::io::numeric::{NOTICEABLE, is_whole_within, survives_f32};
 
 /// The fields that must be `f32`, in groups that share a type.
 const FLOATS: [&[&str]; 4] = [&["x", "y", "z"], &["normal_x", "normal_y", "normal_z"], &["curvature"], &["intensity"]];

@@ -44,15 +44,8 @@ pub fn read_columns(source: &Source, decimal: Option<Decimal>) -> Result<Vec<Val
     let dialect = settle_commas(sniff(&sample, header, decimal)?.0, &sample, header, decimal)?;
     let width = Shape::of(first, dialect).width.max(1);
     require_columns(width as u64)?;
-    let schema = Schema {
-        dialect,
-        cells: (0..width).map(Cell::Inferred).collect(),
-        fields: vec![Field::new("", Values::zeros(Scalar::I64, 0)); width],
-        has_counts: false,
-        repeated: None,
-        has_list: false,
-        named_width: None,
-    };
+    let empty = vec![Field::new("", Values::zeros(Scalar::I64, 0)); width];
+    let schema = Schema::plain(dialect, (0..width).map(Cell::Inferred).collect(), empty);
     let mut fields = blocks::read(source, (head.len() - text.len() + start) as u64, &schema, None)?.fields;
     narrow(&mut fields);
     Ok(fields.into_iter().map(|field| field.values).collect())

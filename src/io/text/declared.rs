@@ -8,8 +8,7 @@ use crate::cloud::{Field, Scalar, Values, require_row_limit};
 use crate::error::Result;
 use crate::io::Decimal;
 use crate::io::limits::{MAX_HEADER, cut_short, damaged, require_columns, require_memory, shortfall};
-use crate::io::loss::NOTICEABLE;
-use crate::io::numeric::survives_f32;
+use crate::io::numeric::{NOTICEABLE, survives_f32};
 use crate::io::reader::Reader;
 use crate::io::records::Layout;
 use crate::io::source::Source;
@@ -58,8 +57,7 @@ pub fn read_declared(
         _ => decimal.unwrap_or(Decimal::Point),
     };
     let dialect = Dialect { decimal, ..Dialect::BLANK };
-    let schema =
-        Schema { dialect, cells, fields, has_counts: false, repeated: None, has_list: false, named_width: None };
+    let schema = Schema::plain(dialect, cells, fields);
     let body = blocks::read(source, offset, &schema, Some(rows))?;
     if body.rows < rows {
         return Err(shortfall(rows, body.rows, "rows"));

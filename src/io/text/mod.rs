@@ -18,5 +18,5 @@ pub(super) use columns::read_columns;
 pub use declared::read_declared;
 pub use dialect::{Dialect, Separator, is_filler};
 pub use preamble::lines;
-pub use table::{Row, Table};
+pub use table::{Row, Table, filled_lines};
 pub use write::{Digits, write_csv, write_rows};

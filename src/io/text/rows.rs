@@ -52,11 +52,16 @@ pub struct Parsed {
 pub struct Fault {
     /// What follows "line 7".
     pub cause: String,
-    /// Whether reading the decimal mark would make a number of the cell.
+    /// Whether the other decimal mark would make a number of the cell.
     pub has_other_mark: bool,
 }
 
 impl Schema {
+    /// For text in which every line that is not blank or a comment is a row.
+    pub fn plain(dialect: Dialect, cells: Vec<Cell>, fields: Vec<Field>) -> Self {
+        Self { dialect, cells, fields, has_counts: false, repeated: None, has_list: false, named_width: None }
+    }
+
     /// Parses whole lines until `limit` rows, a fault, or the end of `text`.
     pub fn parse(&self, text: &[u8], limit: usize) -> Parsed {
         let columns = self.fields.iter().map(|field| field.values.clone()).collect();

@@ -45,8 +45,12 @@ impl<'a> Table<'a> {
 
     /// The rows, without blank lines and comments.
     pub fn rows(&self) -> impl Iterator<Item = Row<'a>> {
-        let Self { text, start, .. } = *self;
-        let rows = (1..).zip(lines(text.as_bytes())).filter(move |(_, (at, line))| *at >= start && !is_filler(line));
-        rows.map(move |(line, (at, bytes))| Row { line, text: &text[at..at + bytes.len()] })
+        filled_lines(self.text, self.start)
     }
+}
+
+/// The lines of `text` from the offset `start` on, without blank ones and comments.
+pub fn filled_lines(text: &str, start: usize) -> impl Iterator<Item = Row<'_>> {
+    let rows = (1..).zip(lines(text.as_bytes())).filter(move |(_, (at, line))| *at >= start && !is_filler(line));
+    rows.map(move |(line, (at, bytes))| Row { line, text: &text[at..at + bytes.len()] })
 }
