@@ -45,6 +45,27 @@ fn a_color_means_the_same_from_every_format() {
 }
 
 #[test]
+fn colors_of_one_type_on_two_scales_are_brought_to_one() {
+    let scratch = Scratch::new();
+    for (name, level) in [("black", 0f32), ("shares", 0.2), ("levels", 51.0)] {
+        let channels = ["r", "g", "b"].map(|channel| Field::new(channel, vec![level]));
+        scratch.write_cloud(format!("{name}.csv"), &line_with(1, channels.into()));
+    }
+    scratch.run("merge black.csv shares.csv levels.csv -o all.ply").exits(0, &["levels.csv", "8-bit"]);
+    assert_eq!(scratch.cloud("all.ply").colors().unwrap(), [[0; 3], [51; 3], [51; 3]]);
+    assert_eq!(scratch.run("merge black.csv levels.csv -o two.csv").succeeds().stderr, "");
+}
+
+#[test]
+fn a_color_that_is_unpacked_keeps_its_alpha() {
+    let scratch = Scratch::new();
+    scratch.write("a.pcd", "FIELDS x y z rgba\nSIZE 4 4 4 4\nTYPE F F F U\nPOINTS 1\nDATA ascii\n0 0 0 2164195328\n");
+    scratch.write("b.csv", "x,y,z,red,green,blue,alpha\n0,0,0,1,2,3,4\n");
+    scratch.run("merge a.pcd b.csv -o all.ply").exits(0, &["8-bit"]);
+    assert_eq!(["red", "alpha"].map(|name| numbers(&scratch.cloud("all.ply"), name)), [[255.0, 1.0], [128.0, 4.0]]);
+}
+
+#[test]
 fn poses_come_from_lines_or_a_folder() {
     let scratch = Scratch::new();
     let poses = ["1 0 0 10 0 1 0 0 0 0 1 0", "0 -1 0 0 1 0 0 0 0 0 1 5 0 0 0 1"];

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::cloud::{Cloud, Field, Metadata, Number, Scalar, Values, require_row_limit, with_values};
+use crate::cloud::{Cloud, Field, Metadata, Number, Scalar, Values, full_scale, require_row_limit, with_values};
 use crate::error::{Error, Result};
-use crate::io::numeric::convert;
+use crate::io::numeric::{convert, numbers};
 use crate::io::{coordinate_system, usual_name};
 use crate::memory;
 
@@ -16,6 +16,8 @@ pub struct Merger {
     filled: Vec<String>,
     /// Whether some cloud had no coordinate system.
     has_unplaced: bool,
+    /// The [`color_scale`] of the whole, kept so that its rows are not searched again for every part.
+    color_scale: Option<f64>,
 }
 
 impl Merger {
@@ -25,6 +27,8 @@ impl Merger {
             return Ok(Vec::new());
         }
         self.has_unplaced |= !part.is_empty() && coordinate_system(&part).is_none();
+        let scale = color_scale(&part);
+        let differ_in_scale = scale.is_some_and(|scale| scale != *self.color_scale.get_or_insert(scale));
         let Some(mut whole) = self.whole.take().filter(|whole| !whole.is_empty()) else {
             self.whole = Some(part);
             return Ok(Vec::new());
@@ -32,7 +36,8 @@ impl Merger {
         let rows = [whole.len(), part.len()];
         require_row_limit((rows[0] + rows[1]) as u64)?;
         let (mut metadata, mut warnings) = (joined_metadata(&whole, &part)?, Vec::new());
-        if differ_in_color(&whole, &part) {
+        if differ_in_scale || differ_in_color_fields(&whole, &part) {
+            self.color_scale = Some(255.0);
             warnings.push("its color is stored unlike that of the clouds before it, so all get 8-bit channels".into());
             (whole, part, metadata.source) = (with_byte_color(whole)?, with_byte_color(part)?, None);
         }
@@ -147,8 +152,14 @@ fn common_type(a: Scalar, b: Scalar) -> Scalar {
         .unwrap_or(F64)
 }
 
-/// Whether the same number would mean another color in each.
-fn differ_in_color(a: &Cloud, b: &Cloud) -> bool {
+/// The level of full brightness in the cloud's channels. Black is the same on any scale, and has none.
+fn color_scale(cloud: &Cloud) -> Option<f64> {
+    let channels = cloud.color_channels()?.map(Field::values);
+    channels.into_iter().flat_map(numbers).any(|level| level > 0.0).then(|| full_scale(&channels))
+}
+
+/// Whether both have color, under other names or in other types.
+fn differ_in_color_fields(a: &Cloud, b: &Cloud) -> bool {
     let layout = |cloud: &Cloud| -> Vec<_> {
         let channels = cloud.color_fields().into_iter().filter(|field| !is_alpha(field));
         channels.map(|field| (usual_name(&field.name), field.values.scalar())).collect()
@@ -165,11 +176,15 @@ fn with_byte_color(cloud: Cloud) -> Result<Cloud> {
     let colors = cloud.colors().unwrap_or_default();
     let old = cloud.color_fields().into_iter().filter(|field| !is_alpha(field));
     let old: Vec<_> = old.map(|field| field.name.clone()).collect();
+    let with_alpha =
+        cloud.packed_color().filter(|packed| usual_name(&packed.name) == "rgba" && cloud.alpha().is_none());
+    let alpha = with_alpha.map(|packed| Vec::from_iter(packed.packed_bytes().iter().map(|&[.., alpha]| alpha)));
     let mut fields = cloud.into_fields();
     fields.retain(|field| !old.contains(&field.name));
     for (channel, name) in ["red", "green", "blue"].into_iter().enumerate() {
         fields.push(Field::new(name, colors.iter().map(|color| color[channel]).collect::<Vec<_>>()));
     }
+    fields.extend(alpha.map(|alpha| Field::new("alpha", alpha)));
     Cloud::new(fields)
 }
 
