@@ -72,6 +72,12 @@ fn rows_of_several_numbers_stay_rows() {
 }
 
 #[test]
+fn a_missing_first_value_is_no_header() {
+    let values = read("a.txt", "label\nNA\n1\n", Some(2)).unwrap().field.values().to_f64();
+    assert!(matches!(values[..], [none, 1.0] if none.is_nan()), "{values:?}");
+}
+
+#[test]
 fn what_could_be_misread_is_refused() {
     let floats: &[u8] = bytemuck::cast_slice(&[0.5f32, 0.0]);
     for (name, bytes, words) in [

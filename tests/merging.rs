@@ -4,7 +4,7 @@ use pcproc::{Field, Scalar};
 use serde_json::json;
 
 use crate::support::command::{Scratch, scatter};
-use crate::support::files::{line_with, names, numbers, points, scan};
+use crate::support::files::{line_with, names, npy, numbers, points, scan};
 
 #[test]
 fn clouds_come_in_the_order_of_the_arguments() {
@@ -74,7 +74,9 @@ fn poses_come_from_lines_or_a_folder() {
         scratch.write(format!("poses/{name}.txt"), pose);
     }
     scratch.write("poses.txt", poses.join("\n"));
-    for flag in ["poses.txt", "poses"] {
+    let matrices: Vec<i8> = [poses[0], "0 0 0 1", poses[1]].join(" ").split(' ').map(|n| n.parse().unwrap()).collect();
+    scratch.write("poses.npy", npy("'|i1'", "False", "(2, 4, 4)", bytemuck::cast_slice(&matrices)));
+    for flag in ["poses.txt", "poses.npy", "poses"] {
         scratch.run(&format!("merge in --poses {flag} -o map.laz")).succeeds();
         assert_eq!(points(&scratch.cloud("map.laz")), [[11.0, 2.0, 3.0], [-2.0, 1.0, 8.0]]);
     }

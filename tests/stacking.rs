@@ -88,6 +88,13 @@ fn the_array_is_found_in_either_order() {
 }
 
 #[test]
+fn field_names_that_do_not_fit_are_not_passed_over_in_silence() {
+    let scratch = Scratch::new();
+    scratch.write("a.npz", npz(&[("points", &counting("False")), ("fields", &npy("'|S1'", "False", "(2,)", b"xy"))]));
+    scratch.run("unstack a.npz -o out").exits(0, &["the names are guessed"]);
+}
+
+#[test]
 fn bad_stacks_and_names_leave_no_output() {
     let (scratch, array) = (Scratch::new(), counting("False"));
     let named = |names: &[u8]| npz(&[("points", &array), ("names", &npy("'|S4'", "False", "(2,)", names))]);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::source::read_small;
+use super::source::{Source, read_small};
 use super::text::Table;
 use super::{decode, npy};
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub fn parse_pose(bytes: &[u8], path: &Path) -> Result<[[f64; 4]; 4]> {
     rows(bytes, path).and_then(|rows| matrix(&rows)).map_err(|error| error.in_file(path))
 }
 
-/// Reads a trajectory: a pose on each line of a text, or in each row of an NPY. A file of one pose is one too.
+/// Reads a trajectory: a pose on each line of a text, or along the first axis of an NPY. A file of one pose is one too.
 pub fn read_poses(path: &Path) -> Result<Vec<[[f64; 4]; 4]>> {
     let hint = "give the 12 or 16 numbers of one matrix on each line, row after row";
     let read = || {
@@ -58,7 +58,14 @@ fn matrix(rows: &[Vec<f64>]) -> Result<[[f64; 4]; 4]> {
 }
 
 fn array_rows(bytes: &[u8], path: &Path) -> Result<Vec<Vec<f64>>> {
-    let array = npy::read_from(bytes, path)?;
+    let source = Source::in_memory(path, bytes.to_vec());
+    let mut header = npy::Header::read(&source)?;
+    if let [poses, rows @ (3 | 4), 4] = header.shape[..]
+        && !header.fortran_order
+    {
+        header.shape = vec![poses, 4 * rows];
+    }
+    let array = npy::read_table(&source, header)?;
     if array.structured {
         return Err(Error::input("is a structured array", HINT));
     }

@@ -75,6 +75,8 @@ impl Stacked {
         let stored = if has_fields { archive.words("fields", width.into())? } else { None };
         let stored = stored.map(Columns::Names).filter(|names| names.validate().is_ok());
         let mut stacked = Self::of_array(&array, columns.or(stored.as_ref()))?;
+        let guessed = "its fields are not a name for each column with x, y and z among them, so the names are guessed";
+        stacked.warnings.extend((has_fields && stored.is_none()).then(|| guessed.into()));
         if archive.has("names") {
             stacked.names = archive.words("names", stacked.clouds)?;
             let numbered = "its names are not one plain text for each cloud, so the clouds are numbered";

@@ -3,6 +3,7 @@
 use super::blocks;
 use super::cloud::narrow;
 use super::dialect::{Dialect, Separator, is_filler};
+use super::number::is_missing;
 use super::preamble::lines;
 use super::rows::{Cell, Schema};
 use super::sniff::{Shape, sniff};
@@ -26,7 +27,7 @@ pub fn read_columns(source: &Source, decimal: Option<Decimal>) -> Result<Vec<Val
     let filled = lines(text).filter(|(_, line)| !is_filler(line));
     let is_row = |line: &[u8]| {
         let first = line.split(|byte| b" \t,;|\"".contains(byte)).find(|cell| !cell.is_empty()).unwrap_or_default();
-        Dialect { settled: true, ..Dialect::BLANK }.number(first).is_some()
+        is_missing(first) || Dialect { settled: true, ..Dialect::BLANK }.number(first).is_some()
     };
     let rows = filled.clone().skip_while(|(_, line)| !is_row(line));
     let sample: Vec<_> = rows.clone().take(SAMPLE_LINES).map(|(_, line)| line).collect();
