@@ -33,8 +33,8 @@ fn the_recipes_run() {
         assert!((1..=3).contains(&commands(recipe).count()), "{recipe}");
         for arguments in commands(recipe) {
             let run = scratch.run(arguments).succeeds();
-            // The page explains the warnings about padding and about rounding to the grid of a LAZ.
-            let is_explained = arguments.contains("--pad") || arguments.contains(".laz");
+            // The page explains the warnings about padding, the grid of a LAZ, and KITTI's protocol on few frames.
+            let is_explained = ["--pad", ".laz", "--protocol kitti"].iter().any(|word| arguments.contains(word));
             assert!(is_explained || !run.stderr.contains("warning"), "{arguments}: {}", run.stderr);
         }
     }
@@ -43,6 +43,17 @@ fn the_recipes_run() {
     check_blocks(&scratch);
     check_objects(&scratch);
     check_map(&scratch);
+    check_scores(&scratch);
+}
+
+fn check_scores(scratch: &Scratch) {
+    // The rarer class is the worse one, so it weighs more in the mean of folders.
+    let report = scratch.run("report scored --json").succeeds().json();
+    let [by_file, by_class] = ["means", "mean_of_folders"].map(|key| report[key]["emd"].as_f64().unwrap());
+    assert!(0.0 < by_file && by_file < by_class && by_class < 0.05, "{report}");
+    for (table, row) in [("confusion.csv", "\nroad,0.9"), ("curves.csv", "\nCar,0.7,0.625,9,6,2\n")] {
+        assert!(scratch.text(table).contains(row), "{}", scratch.text(table));
+    }
 }
 
 fn check_shapes(scratch: &Scratch) {

@@ -24,6 +24,9 @@ pcproc compare predicted.pcd "$assets/airplane.pcd" --preview -o compare.pcd
 pcproc project "$assets/street.bin" --calib "$assets/street.calib.txt" --size 1242x375 \
     --preview --boxes "$assets/street.boxes.csv" -o depth.npy
 
+pcproc demo . --datasets
+sed -n '/^## A labeled sequence/,/^## Rooms/p; /^## A completion/,$p' "$images/../recipes.md" | grep '^pcproc ' | sh -e
+
 for picture in *.png; do
     pngquant --force --nofs --strip --speed 1 --output "$images/${picture%%.*}.png" "$picture"
 done

@@ -1,10 +1,10 @@
-//! Tiny datasets in the layouts of ModelNet, S3DIS and KITTI, for the recipes of the manual.
+//! Tiny datasets in the layouts of ModelNet, S3DIS, KITTI and PCN, for the recipes of the manual.
 
 use std::fmt::Write;
 
 use super::solid::{Solid, Vector};
 use super::street::{self, Place};
-use super::{Contents, Noise, cloud_file, kitti, room, written};
+use super::{Contents, Noise, cloud_file, completion, kitti, room, written};
 use crate::cloud::{Cloud, Field};
 use crate::device::Device;
 use crate::error::Result;
@@ -14,10 +14,11 @@ use crate::prepare::filter;
 use crate::prepare::transform::Transform;
 
 /// Each folder, and what it holds.
-pub const DATASETS: [(&str, &str); 3] = [
+pub const DATASETS: [(&str, &str); 4] = [
     ("meshes/", "furniture by class, as in ModelNet"),
     ("rooms/", "two labeled rooms"),
     ("drive/", "three sweeps with labels, boxes, poses and a network's results, as in KITTI"),
+    ("completion/", "partial shapes, their completions and the truth, as in PCN"),
 ];
 
 const DRIVE: [Place; 3] = [([0.0, 0.0], 0.0), ([1.0, -0.1], -0.03), ([2.0, -0.3], -0.06)];
@@ -28,7 +29,7 @@ const RANGE: [[f64; 3]; 2] = [[-40.0, -40.0, -3.0], [40.0, 40.0, 3.0]];
 const VOXEL: f64 = 0.2;
 
 pub fn files() -> Result<Contents> {
-    Ok([meshes(), rooms()?, drive()?].concat())
+    Ok([meshes(), rooms()?, drive()?, completion::files()?].concat())
 }
 
 fn meshes() -> Contents {
@@ -80,6 +81,7 @@ fn drive() -> Result<Contents> {
         let _ = writeln!(poses, "{}", numbers.join(" "));
     }
     files.push(("drive/poses.txt".into(), poses.into()));
+    files.push(("drive/names.txt".into(), street::CLASS_NAMES.into()));
     Ok(files)
 }
 

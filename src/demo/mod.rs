@@ -3,6 +3,7 @@
 //! They use seeded noise, IEEE arithmetic and `libm` only, so every machine makes the same bytes.
 
 mod airplane;
+mod completion;
 mod datasets;
 mod kitti;
 mod room;

@@ -7,8 +7,6 @@ from pcproc import _operators as ops
 from pcproc._torch import call, fill
 from pcproc.compat._checks import Arguments, integer, real
 
-MOST_ROUNDS = 2**32 - 1
-
 
 def forward(
     xyz1: Tensor,
@@ -34,7 +32,7 @@ def forward(
     check.floats("xyz2", xyz2, "B N 3")
     check.floats("dist", dist, "B N")
     check.integers("assignment", assignment, "B N")
-    options = real("eps", eps, 0), min(integer("iters", iters, 1), MOST_ROUNDS)
+    options = real("eps", eps, 0), integer("iters", iters, 1)
     fill((dist, assignment), ops.cut_off_auction, xyz1.detach().float(), xyz2.detach().float(), *options)
     return 1
 
