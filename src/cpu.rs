@@ -19,6 +19,8 @@
 
 pub use crate::ops::distance_gradients::Norm;
 pub use crate::ops::distance_gradients::cpu::{ChamferSide, chamfer_backward, squared_distances_backward};
+pub use crate::ops::edges::Heads;
+pub use crate::ops::edges::cpu::{edge_dots, edge_sums};
 pub use crate::ops::emd::EmdBounds;
 pub use crate::ops::emd::cpu::{cut_off_auction, emd};
 pub use crate::ops::gather::cpu::{gather, gather_groups, interpolate, inverse_distance_weights, weighted_sum};
@@ -27,6 +29,8 @@ pub use crate::ops::gather::{Channels, Coordinate, Feature};
 pub use crate::ops::normals::cpu::normals;
 pub use crate::ops::outliers::cpu::{radius_inliers, statistical_inliers};
 pub use crate::ops::project::occlusion::occlusion_filter;
+pub use crate::ops::regions::Region;
+pub use crate::ops::regions::cpu::region_members;
 pub use crate::ops::scatter::cpu::{gather_backward, weighted_sum_backward};
 pub use crate::ops::voxel_query::VoxelSearch;
 pub use crate::ops::voxel_query::cpu::voxel_query;

@@ -20,6 +20,8 @@ pub use crate::ops::compare::cuda::{Nearest, chamfer};
 pub use crate::ops::crop::cuda::points_in_boxes;
 pub use crate::ops::distance_gradients::Norm;
 pub use crate::ops::distance_gradients::cuda::{ChamferSide, chamfer_backward, squared_distances_backward};
+pub use crate::ops::edges::Heads;
+pub use crate::ops::edges::cuda::{edge_dots, edge_sums};
 pub use crate::ops::emd::EmdBounds;
 pub use crate::ops::emd::cuda::{cut_off_auction, emd};
 pub use crate::ops::gather::cuda::{
@@ -33,6 +35,8 @@ pub use crate::ops::nms::cuda::{Scores, nms};
 pub use crate::ops::normals::cuda::normals;
 pub use crate::ops::outliers::cuda::{radius_inliers, statistical_inliers};
 pub use crate::ops::project::cuda::{occlusion_filter, project};
+pub use crate::ops::regions::Region;
+pub use crate::ops::regions::cuda::region_members;
 pub use crate::ops::sample::cuda::{FpsOptions, fps};
 pub use crate::ops::scatter::cuda::{gather_backward, weighted_sum_backward};
 pub use crate::ops::voxel::cuda::{VoxelCount, VoxelGrid, VoxelsOut, count_voxels, voxelize};

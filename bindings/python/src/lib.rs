@@ -37,11 +37,13 @@ mod native {
         operators::boxes::{box_overlap, nms, points_in_boxes},
         operators::distances::{chamfer, chamfer_backward, squared_distances_backward},
         operators::double::{double_chamfer, double_distances, origins, recenter},
+        operators::edges::{edge_dots, edge_sums},
         operators::emd::{cut_off_auction, emd},
         operators::features::{
             gather, gather_backward, interpolate, inverse_distance_weights, weighted_sum, weighted_sum_backward,
         },
         operators::grids::{occlusion_filter, project, voxelize},
+        operators::regions::region_members,
         operators::searches::{fps, neighbors},
         operators::surfaces::{normals, radius_inliers, statistical_inliers},
         operators::voxel_query::voxel_query,

@@ -24,6 +24,7 @@ def samples(device):
     wide_a, wide_b = leaf(ref.cloud(2, 9, dtype="f8")), leaf(ref.cloud(2, 5, seed=1, dtype="f8"))
     p, q, boxes = a.detach(), b.detach(), torch.from_numpy(ref.boxes(6)).to(device)
     indices, squared, _ = pcproc.knn(p, 3, queries=q)
+    rows = torch.tensor([0, 1, 1], dtype=torch.int32, device=device)
     nearest = pcproc.knn(q, 1, queries=p).indices[..., 0], indices[..., 0]
     offsets, query_offsets = torch.tensor([0, 4, 18]), torch.tensor([0, 7, 10])
     return {
@@ -35,6 +36,8 @@ def samples(device):
         "double_chamfer": (wide_a, wide_b, *nearest, None, None, 2),
         "double_distances": (wide_a, wide_b, indices),
         "emd": (leaf(ref.cloud(18)), leaf(ref.cloud(18, seed=1)), offsets, 1e-3),
+        "edge_dots": (p, rows, p, rows),
+        "edge_sums": (p, rows, p[0, :3, :1].repeat(1, 9), rows),
         "fps": (p.flatten(0, 1), offsets, (2, 5), torch.tensor([1, 6]), -1, False),
         "gather": (features, indices, False),
         "gather_backward": (leaf(ref.cloud(2, 5, 3)), indices, (2, 9, 3), False),
@@ -52,6 +55,7 @@ def samples(device):
         "project": (p[0], (8, 6), (4.0, 4.0, 4.0, 3.0), tuple(torch.eye(4).flatten().tolist()), 100.0, False),
         "radius_inliers": (p, None, 0.8, 1),
         "recenter": (wide_a.detach(), wide_a.detach()[:, 0], None, "offsets"),
+        "region_members": (p[0], boxes.new_ones(4, 8), indices[0, :4, :2].int(), 2.0, 3),
         "squared_distances_backward": (p, q, indices, squared),
         "statistical_inliers": (p.flatten(0, 1), offsets, 2, 0.5),
         "voxel_query": (p[0], indices[None].int(), q[0], indices.new_zeros(5, 4).int(), (1, 2, 2), 0.9, 3),

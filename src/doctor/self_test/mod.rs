@@ -3,6 +3,7 @@
 mod double;
 mod emd;
 mod features;
+mod pooling;
 mod surfaces;
 mod synthetic;
 mod voxel_query;
@@ -28,6 +29,8 @@ pub const SELF_TESTS: &[(&str, SelfTest)] = &[
     ("emd", emd::emd),
     ("voxel", voxel),
     ("voxel_query", voxel_query::voxel_query),
+    ("regions", pooling::regions),
+    ("edges", pooling::edges),
     ("sort", sort),
     ("iou", iou),
     ("nms", nms),

@@ -8,6 +8,7 @@ they are limited to those in `_torch/library.py`. `narrow` makes indices int32.
 from .boxes import box_overlap, nms, points_in_boxes
 from .distances import chamfer, chamfer_backward, nearest, squared_distances_backward
 from .double import double_chamfer, double_distances, origins, recenter
+from .edges import edge_dots, edge_sums
 from .emd import cut_off_auction, emd
 from .features import (
     gather,
@@ -18,6 +19,7 @@ from .features import (
     weighted_sum_backward,
 )
 from .grids import occlusion_filter, project, voxelize
+from .regions import region_members
 from .searches import distinct_fps, fps, neighbor_distances, neighbor_indices, neighbors
 from .surfaces import normals, radius_inliers, statistical_inliers
 from .voxel_query import voxel_query
@@ -30,6 +32,8 @@ __all__ = [
     "distinct_fps",
     "double_chamfer",
     "double_distances",
+    "edge_dots",
+    "edge_sums",
     "emd",
     "fps",
     "gather",
@@ -48,6 +52,7 @@ __all__ = [
     "project",
     "radius_inliers",
     "recenter",
+    "region_members",
     "squared_distances_backward",
     "statistical_inliers",
     "voxel_query",

@@ -58,11 +58,14 @@ class Clouds(NamedTuple):
     def sizes(self) -> list[int]:
         return [end - start for start, end in zip(self.offsets, self.offsets[1:])]
 
+    def spans_for(self, queries: Clouds) -> Tensor:
+        """For each query, the rows at which its cloud begins and ends here, as int32 (M, 2)."""
+        table = torch.tensor([self.offsets[:-1], self.offsets[1:], queries.sizes], dtype=torch.int32)
+        table = table.to(self.points.device, non_blocking=True)
+        return table[:2].T.repeat_interleave(table[2], 0, output_size=len(queries.points))
+
     def first_rows_for(self, queries: Clouds) -> Tensor:
-        """For each query, the row at which its cloud begins here, as (M, 1)."""
-        table = torch.tensor([self.offsets[:-1], queries.sizes], dtype=torch.int32)
-        starts, sizes = table.to(self.points.device, non_blocking=True)
-        return starts.repeat_interleave(sizes, output_size=len(queries.points))[:, None]
+        return self.spans_for(queries)[:, :1]
 
 
 class Edges(NamedTuple):

@@ -5,9 +5,11 @@
 pub mod boxes;
 pub mod distances;
 pub mod double;
+pub mod edges;
 pub mod emd;
 pub mod features;
 pub mod grids;
+pub mod regions;
 pub mod searches;
 pub mod surfaces;
 pub mod voxel_query;

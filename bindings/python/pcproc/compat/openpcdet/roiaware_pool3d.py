@@ -10,8 +10,8 @@ from torch import Tensor
 from pcproc import _operators as ops
 from pcproc._torch import call, fill
 from pcproc.compat._checks import Arguments
-from pcproc.compat._packed import chunks, ranks
-from pcproc.compat.openpcdet.membership import CPU_MARGIN, GPU_MARGIN, holds, local_coordinates
+from pcproc.compat._packed import ranks
+from pcproc.compat.openpcdet.membership import CPU_MARGIN, GPU_MARGIN, pairs, regions_of, spans_of
 
 _MAX, _MEAN = 0, 1
 
@@ -37,10 +37,9 @@ def points_in_boxes_cpu(boxes: Tensor, points: Tensor, out: Tensor) -> int:
     check.integers("out", out, "T M")
     # Few points of a scan are near any box, and only those are tested against all.
     owners = call(ops.points_in_boxes, points.float(), boxes.float(), None, None, 2 * CPU_MARGIN, True)
-    near = (owners >= 0).nonzero()[:, 0]
-    out.zero_()
-    for part in chunks(len(near), check["T"]):
-        out[:, near[part]] = holds(boxes, points[near[part]], CPU_MARGIN).to(out.dtype)
+    near, regions = (owners >= 0).nonzero()[:, 0], regions_of(boxes, CPU_MARGIN)
+    holders, rows = pairs(points[near], regions, spans_of(regions, 1, len(near)))
+    out.zero_()[holders, near[rows]] = 1
     return 1
 
 
@@ -55,14 +54,13 @@ def _check_grids(check: Arguments, argmax: Tensor, members: Tensor, method: int)
 
 def _cells(rois: Tensor, points: Tensor, shape: torch.Size) -> tuple[Tensor, Tensor]:
     """Each pair of a cell, counted through all boxes, and a row in it, ascending."""
-    pairs = [points.new_zeros((0, 2), dtype=torch.int64)]
-    for part in chunks(len(rois), len(points)):
-        pairs.append(holds(rois[part], points, GPU_MARGIN).nonzero())
-        pairs[-1][:, 0] += part.start
-    cells, rows = torch.cat(pairs).unbind(1)
-    boxes, counts = rois[cells], torch.tensor(shape).to(rois.device, non_blocking=True)
-    sizes = boxes[:, 3:6]
-    places = (torch.stack(local_coordinates(boxes, points[rows]), 1) + sizes / 2) / (sizes / counts)
+    regions = regions_of(rois, GPU_MARGIN)
+    owners, rows = pairs(points, regions, spans_of(regions, 1, len(points)))
+    centers, sizes, cos, sin = torch.cat([rois[:, :6], regions[:, 6:]], 1)[owners].split([3, 3, 1, 1], 1)
+    x, y, z = (points[rows] - centers).split(1, 1)
+    counts = torch.tensor(shape).to(rois.device, non_blocking=True)
+    places = (torch.cat([x * cos + y * sin, y * cos - x * sin, z], 1) + sizes / 2) / (sizes / counts)
+    cells = owners
     for place, count in zip(places.nan_to_num_().clamp_(min=0).minimum(counts - 1).long().unbind(1), shape):
         cells = place.add(cells, alpha=count)
     cells, order = cells.sort(stable=True)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor
 
 from pcproc import _operators as ops
-from pcproc._torch import fill
+from pcproc._torch import call, fill
 from pcproc.compat._checks import Arguments
-from pcproc.compat._packed import chunks
-from pcproc.compat.openpcdet.membership import GPU_MARGIN, holds
+from pcproc.compat.openpcdet.membership import GPU_MARGIN, regions_of, spans_of
 
 
 @torch.no_grad()
@@ -21,14 +22,12 @@ def forward(xyz: Tensor, boxes: Tensor, features: Tensor, pooled: Tensor, empty:
     check.floats("features", features, "B N C")
     check.floats("pooled", pooled, f"B M S {3 + check['C']}")
     check.integers("empty", empty, "B M")
-    rows = xyz.new_full(pooled.shape[:3], -1, dtype=torch.int32)
-    slots = torch.arange(check["S"], dtype=torch.int32, device=xyz.device)
-    empty.fill_(1)
-    for part in chunks(check["M"], check["B"] * check["N"]) if check["N"] else ():
-        seen = holds(boxes[:, part], xyz, GPU_MARGIN).cumsum(2, dtype=torch.int32)
-        counts = seen[..., -1:]
-        members = torch.searchsorted(seen, slots % counts.clamp(min=1), right=True, out_int32=True)
-        rows[:, part] = members.masked_fill_(counts == 0, -1)
-        empty[:, part] = counts[..., 0] == 0
-    fill([pooled], ops.gather, torch.cat([xyz, features], 2), rows, False)
+    if not check["B"]:
+        return 1
+    points, regions = xyz.flatten(0, 1), regions_of(boxes.flatten(0, 1), GPU_MARGIN)
+    spans = spans_of(regions, check["B"], check["N"])
+    members, counts = call(ops.region_members, points.float(), regions, spans, math.inf, check["S"])
+    empty.copy_((counts == 0).view(empty.shape))
+    rows = members.gather(1, torch.arange(check["S"], device=xyz.device) % counts.clamp(min=1)[:, None])
+    fill([pooled], ops.gather, torch.cat([points, features.flatten(0, 1)], 1), rows, False)
     return 1

@@ -10,7 +10,8 @@ from torch import Tensor
 from pcproc import _operators as ops
 from pcproc._torch import call, fill
 from pcproc.compat._checks import Arguments, integer, real
-from pcproc.compat._packed import Clouds, chunks, edges, including, ranks
+from pcproc.compat._packed import Clouds, chunks, ranks
+from pcproc.compat.openpcdet.membership import pairs
 from pcproc.compat.openpcdet.stacks import points_and_queries
 
 BALL = 1
@@ -18,22 +19,15 @@ SUM, FIRST = 0, 1
 LONGEST_LIST = 1000
 
 
-def neighbors(clouds: Clouds, queries: Clouds, distance: float, neighbor_type: int) -> Tensor:
-    """Each query (row 0) with each row (row 1) in the ball or cube around it, surface included, ascending."""
+def neighbors(
+    clouds: Clouds, queries: Clouds, distance: float, neighbor_type: int, most: int | None
+) -> tuple[Tensor, Tensor]:
+    """Each query with each of the lowest rows in the ball or cube around it, surface included, ascending."""
     distance = real("max_neighbour_distance", distance, 0)
-    # A cube is searched by way of a ball that holds its corners with room to spare.
-    radius = including(distance if neighbor_type == BALL else distance * 1.7321)
-    owners, rows, squared = edges(clouds, queries, radius, None, by_row=True)
-    if neighbor_type == BALL:
-        near = squared <= float(torch.tensor(distance).square())
-    else:
-        near = (clouds.points[rows].float() - queries.points[owners]).abs_().amax(1) <= distance
-    return torch.stack([owners, rows])[:, near]
-
-
-def limited(columns: Tensor, most: int) -> Tensor:
-    """The first columns of each query, which row 0 names. A limit of 0 or less is none."""
-    return columns[:, ranks(columns[0].contiguous()) < most] if most > 0 else columns
+    centers = queries.points.detach().float()
+    regions = torch.cat([centers, centers.new_tensor([distance] * 3 + [1, 0]).expand(len(centers), 5)], 1)
+    spans = clouds.spans_for(queries)
+    return pairs(clouds.points, regions, spans, distance if neighbor_type == BALL else math.inf, most)
 
 
 @torch.no_grad()
@@ -57,7 +51,7 @@ def list_neighbors(
     check.integers("start_len", start_len, "M 2")
     check.integers("cumsum", cumsum, "1")
     most = int(nsample) if 0 < nsample < LONGEST_LIST else LONGEST_LIST
-    owners, rows = limited(neighbors(clouds, queries, distance, neighbor_type), most)
+    owners, rows = neighbors(clouds, queries, distance, neighbor_type, most)
     lengths = owners.bincount(minlength=check["M"])
     start_len.copy_(torch.stack([lengths.cumsum(0) - lengths, lengths], 1))
     flat[: len(rows)] = rows[: len(flat)]
@@ -89,7 +83,7 @@ def three_nn_in_lists(
         raise ValueError(f"`start_len` must name parts of `stack_neighbor_idxs`, which has {len(flat)} rows")
     slots = torch.arange(max(3, int(start_len[:, 1].max()) if len(start_len) else 0), device=xyz.device)
     flat = torch.nn.functional.pad(flat, (0, 1), value=-1)
-    for part in chunks(check["M"], len(slots) * check["G"]):
+    for part in chunks(check["M"], len(slots)):
         rows = flat[torch.where(slots < start_len[part, 1:], start_len[part, :1] + slots, -1)]
         # Each list is a cloud of its own, whose spare places are NaN and so take no part.
         lists = call(ops.gather, xyz.float(), rows, False).masked_fill_(rows[..., None] < 0, math.nan)
@@ -145,18 +139,20 @@ def pool(
         raise ValueError(f"`pooling_type` must be {SUM} or {FIRST}, not {pooling_type!r}")
     folds = features.float().unflatten(1, (-1, cell_width(check)))
 
-    owners, rows = neighbors(clouds, queries, distance, neighbor_type)
+    most = int(nsample) if nsample > 0 else None
+    owners, rows = neighbors(clouds, queries, distance, neighbor_type, most if pooling_type == SUM else None)
     sizes = (torch.tensor(2.0 * distance) / torch.tensor(shape)).to(xyz.device)
     x, y, z = ((xyz[rows] - new_xyz[owners] + distance) / sizes).floor().long().unbind(1)
     # As in the original, only the cell's number is clamped, so a point on a far face spills into the next cell.
     cells = ((x * shape[1] + y) * shape[2] + z).clamp_(0, check["G"] - 1)
-    records = torch.stack([owners, rows, cells])
+    targets, total = cells.add(owners, alpha=check["G"]), cell_counts.numel()
     if pooling_type == FIRST:
-        targets, order = (owners * check["G"] + cells).sort(stable=True)
-        records = records[:, order[ranks(targets) == 0].sort().values]
-    owners, rows, cells = limited(records, int(nsample))
+        numbers = torch.arange(len(rows), device=xyz.device)
+        kept = numbers.new_full((total,), len(rows)).scatter_reduce_(0, targets, numbers, "amin")
+        kept = kept[kept < len(rows)].sort().values
+        kept = kept if most is None else kept[ranks(owners[kept]) < most]
+        owners, rows, cells, targets = owners[kept], rows[kept], cells[kept], targets[kept]
 
-    targets, total = owners * check["G"] + cells, cell_counts.numel()
     folded = folds.sum(1) if pooling_type == SUM else folds[:, -1]
     fill([new_features], ops.gather_backward, folded[rows], targets, (total, folded.shape[1]), False)
     if use_xyz:

@@ -1,6 +1,6 @@
 """Sparse attention: products and sums over the M edges of a graph, for features (N, H, D) of H heads.
 
-No temporary has D numbers for every edge at once. A table of relative positions (L, H, D, 3) gives an edge the sum of
+Sums are in float32, and in a fixed order. A table of relative positions (L, H, D, 3) gives an edge the sum of
 one entry for each axis. It is multiplied with the points and not with the edges, which are many times more.
 """
 
@@ -12,9 +12,8 @@ import torch
 from torch import Tensor
 
 from pcproc import _operators as ops
-from pcproc._torch import call
+from pcproc._torch import call, fill
 from pcproc.compat._checks import Arguments
-from pcproc.compat._packed import chunks
 
 
 def check_rows(check: Arguments, name: str, rows: Tensor, shape: str, size: int) -> None:
@@ -25,26 +24,18 @@ def check_rows(check: Arguments, name: str, rows: Tensor, shape: str, size: int)
         raise IndexError(f"`{name}` must be from 0 to {size - 1}, but runs from {lowest} to {highest}")
 
 
-def _rows_of(features: Tensor, rows: Tensor) -> Tensor:
-    gathered: Tensor = call(ops.gather, features.flatten(1), rows, False)
-    return gathered.view(len(rows), *features.shape[1:])
-
-
 def edge_dots(a: Tensor, a_rows: Tensor, b: Tensor, b_rows: Tensor) -> Tensor:
     """The dot product of each edge's rows of `a` and `b`, as (M, H)."""
-    a, b = a.contiguous(), b.contiguous()
-    dots = a.new_empty((len(a_rows), a.shape[1]))
-    for part in chunks(len(a_rows), a.shape[1] * a.shape[2]):
-        dots[part] = _rows_of(a, a_rows[part]).mul_(_rows_of(b, b_rows[part])).sum(2)
+    dots: Tensor = call(ops.edge_dots, a.float(), a_rows.int(), b.float(), b_rows.int())
     return dots
 
 
 def edge_sums(out: Tensor, out_rows: Tensor, weights: Tensor, values: Tensor, value_rows: Tensor) -> Tensor:
     """Sets each row of `out` to the sum over its edges of their rows of `values`, times their weights (M, H)."""
-    values = values.to(out.dtype).contiguous()
-    out.zero_()
-    for part in chunks(len(out_rows), out.shape[1] * out.shape[2]):
-        out.index_add_(0, out_rows[part], _rows_of(values, value_rows[part]).mul_(weights[part, :, None]))
+    owners, order = out_rows.int().sort(stable=True)
+    offsets = torch.searchsorted(owners, torch.arange(len(out) + 1, dtype=torch.int32, device=out.device))
+    weights = call(ops.gather, weights.float(), order, False)
+    fill([out], ops.edge_sums, values.float(), value_rows[order].int(), weights, offsets.int())
     return out
 
 
@@ -61,7 +52,7 @@ def _entries(rows: Tensor, relative: Tensor, length: int) -> Iterator[Tensor]:
 def _histograms(rows: Tensor, size: int, weights: Tensor, relative: Tensor, length: int) -> Iterator[Tensor]:
     """For each axis, the total weight that each row gives to each entry of the table, as (N, L, H)."""
     for entries in _entries(rows, relative, length):
-        totals = weights.new_zeros((size * length, weights.shape[1])).index_add_(0, entries, weights)
+        totals = call(ops.gather_backward, weights, entries, (size * length, weights.shape[1]), False)
         yield totals.view(size, length, weights.shape[1])
 
 
@@ -80,4 +71,5 @@ def add_table_sums(out: Tensor, rows: Tensor, weights: Tensor, table: Tensor, re
 def table_gradient(out: Tensor, x: Tensor, rows: Tensor, weights: Tensor, relative: Tensor) -> None:
     """Sets each entry of a table to the sum over the edges that name it of their rows of `x`, times their weights."""
     for axis, totals in enumerate(_histograms(rows, len(x), weights, relative, len(out))):
-        out[..., axis] = _product("nlh,nhd->lhd", totals, x)
+        # A product for each head would leave most of a GPU idle along N. One for all pairs of heads is split there.
+        out[..., axis] = _product("nlh,ngd->lhgd", totals, x).diagonal(0, 1, 2).transpose(1, 2)
