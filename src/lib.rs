@@ -57,7 +57,7 @@ pub use io::{
 };
 pub use ops::compare::{CompareOptions, Comparison, compare, compare_batch};
 pub use ops::crop::{CropOptions, Cropped, crop};
-pub use ops::emd::{Emd, EmdOptions, MOST_EMD_POINTS, emd, emd_batch};
+pub use ops::emd::{Emd, EmdOptions, MAX_EMD_POINTS, emd, emd_batch};
 pub use ops::group::{Centers, GroupOptions, Groups, group, group_batch};
 pub use ops::interpolate::{InterpolateOptions, interpolate, interpolate_batch, interpolate_cloud};
 pub use ops::iou::{IouOptions, Match, iou_aligned, iou_best, iou_matrix};

@@ -1,7 +1,7 @@
 //! The EMD is within its tolerance of the Hungarian method's optimum, the cut-off auction is the textbook one, and both
 //! have the same bits on every device.
 
-use pcproc::{Batch, Device, Emd, EmdOptions, ErrorKind, MOST_EMD_POINTS, NO_ROW, Point, cpu, cuda, emd, emd_batch};
+use pcproc::{Batch, Device, Emd, EmdOptions, ErrorKind, MAX_EMD_POINTS, NO_ROW, Point, cpu, cuda, emd, emd_batch};
 use proptest::prelude::*;
 
 use crate::support::devices::{gpu_of, is_slow, on_every_device, on_every_gpu, with_method};
@@ -247,7 +247,7 @@ fn clouds_of_unequal_length_match_if_their_finite_points_do() {
 
 #[test]
 fn what_cannot_be_matched_is_refused_with_the_way_out() {
-    let (one, nan, many) = ([[0.0; 3]], [[f32::NAN; 3]], vec![[0.0; 3]; MOST_EMD_POINTS + 1]);
+    let (one, nan, many) = ([[0.0; 3]], [[f32::NAN; 3]], vec![[0.0; 3]; MAX_EMD_POINTS + 1]);
     let cases: [(&[Point], &[Point], f64, ErrorKind, &str); 7] = [
         (&many[..3], &many[..2], 1e-3, ErrorKind::Input, "sample -n 2"),
         (&one, &nan, 1e-3, ErrorKind::Input, "1 and 0 points are finite"),

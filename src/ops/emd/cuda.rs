@@ -15,7 +15,7 @@ const SHARED_BYTES_PER_THREAD: usize = 24;
 const BIDDERS_PER_WARP: usize = 4;
 
 /// The earth mover's distance of each pair of clouds, which have equal sizes of at most
-/// [`MOST_EMD_POINTS`](crate::MOST_EMD_POINTS). See [`emd`](crate::emd) for its meaning.
+/// [`MAX_EMD_POINTS`](crate::MAX_EMD_POINTS). See [`emd`](crate::emd) for its meaning.
 ///
 /// `partners` gets each point's row in the other cloud, for `a` and then for `b`, and `results` an element for each pair.
 /// A pair whose clouds have no finite points, unequal numbers of them, or distances whose squares overflow gets NaN and
@@ -41,7 +41,7 @@ pub fn emd(
 /// `epsilon`, and after `rounds` each bidder that is still unmatched takes its favorite. So targets can repeat, and the
 /// mean distance is usually below the true one.
 ///
-/// The clouds of a pair have equal sizes of at most [`MOST_EMD_POINTS`](crate::MOST_EMD_POINTS). Each bidder gets its
+/// The clouds of a pair have equal sizes of at most [`MAX_EMD_POINTS`](crate::MAX_EMD_POINTS). Each bidder gets its
 /// target's row and the squared distance to it. It gets none and NaN if it is not finite, if no target is, or if the
 /// pair has distances whose squares overflow.
 pub fn cut_off_auction(

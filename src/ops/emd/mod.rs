@@ -18,7 +18,7 @@ use crate::gpu::Gpu;
 use crate::ops::chunks::{self, BYTES_PER_POINT, Resident};
 
 /// The most points in a cloud of [`emd`], whose time grows almost as the square of their number.
-pub const MOST_EMD_POINTS: usize = 1 << 16;
+pub const MAX_EMD_POINTS: usize = 1 << 16;
 /// A smaller gap would be lost in the rounding of distances.
 const LEAST_TOLERANCE: f64 = 1e-6;
 
@@ -146,15 +146,15 @@ fn require_equal_counts(a: usize, b: usize) -> Result<()> {
 }
 
 fn require_within_limit(points: usize) -> Result<()> {
-    if points <= MOST_EMD_POINTS {
+    if points <= MAX_EMD_POINTS {
         return Ok(());
     }
-    let cause = format!("the earth mover's distance takes at most {MOST_EMD_POINTS} points, but a cloud has {points}");
+    let cause = format!("the earth mover's distance takes at most {MAX_EMD_POINTS} points, but a cloud has {points}");
     Err(Error::too_large(cause, sampling_hint(points)))
 }
 
 fn sampling_hint(points: usize) -> String {
-    format!("sample both to one size, as `pcproc sample -n {}` does", points.clamp(1, MOST_EMD_POINTS))
+    format!("sample both to one size, as `pcproc sample -n {}` does", points.clamp(1, MAX_EMD_POINTS))
 }
 
 fn require_tolerance(tolerance: f64) -> Result<()> {

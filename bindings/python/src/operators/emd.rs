@@ -1,7 +1,7 @@
 //! The earth mover's distance, and the cut-off auction.
 
 use pcproc::cuda::Clouds;
-use pcproc::{MOST_EMD_POINTS, cpu, cuda};
+use pcproc::{MAX_EMD_POINTS, cpu, cuda};
 use pyo3::prelude::*;
 
 use crate::array::Array;
@@ -78,11 +78,11 @@ fn require_within_limit(layout: &Layout) -> Result<()> {
         Layout::Equal(_, size) => *size,
         Layout::Packed(offsets) => offsets.windows(2).map(|span| span[1] - span[0]).max().unwrap_or(0),
     };
-    if largest <= MOST_EMD_POINTS {
+    if largest <= MAX_EMD_POINTS {
         return Ok(());
     }
     Err(invalid(format!(
-        "the earth mover's distance takes at most {MOST_EMD_POINTS} points, but a cloud has {largest}; \
+        "the earth mover's distance takes at most {MAX_EMD_POINTS} points, but a cloud has {largest}; \
          sample both to one size, for example with `pcproc.fps`"
     )))
 }
