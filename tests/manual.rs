@@ -134,3 +134,19 @@ fn has_heading(page: &Path, anchor: &str) -> bool {
     let mut headings = text.lines().filter(|line| line.starts_with('#'));
     headings.any(|line| line.replace(['#', '`', ','], "").trim().to_lowercase().replace(' ', "-") == anchor)
 }
+
+#[test]
+fn the_table_of_commands_follows_the_help() {
+    let (help, page) =
+        (Scratch::new().run("--help").succeeds().stdout, fs::read_to_string("docs/commands.md").unwrap());
+    let listing = help.split_once("Usage:").unwrap().1.split_once("Options:").unwrap().0;
+    let mut table = page.split_once("\n## ").unwrap().0;
+    for line in listing.lines().skip(1).filter(|line| !line.is_empty()) {
+        let entry = match line.strip_prefix("  ") {
+            Some(command) => format!("[`{}", command.split(' ').next().unwrap()),
+            None => format!("| {} |", line.trim_end_matches(':')),
+        };
+        table = table.split_once(&entry).unwrap_or_else(|| panic!("{entry} is missing or out of order")).1;
+    }
+    assert!(!table.contains("\n|"), "the table goes on: {table}");
+}
