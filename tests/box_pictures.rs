@@ -3,6 +3,7 @@
 use pcproc::{Boxes, Cloud, Device, RenderOptions, View, render};
 
 use crate::support::command::Scratch;
+use crate::support::files::npy;
 use crate::support::picture::{Image, Rgb, color_distance, mostly};
 use crate::support::random::Random;
 
@@ -113,5 +114,16 @@ fn a_picture_matches_boxes_as_the_score_does() {
         scratch.run(&format!("render a.ply --size 200x200 --boxes found.csv --truth truth.csv {flags}")).exits(0, &[]);
         let is_blue = Image::read(&scratch.path("a.png")).pixels.contains(&[24, 172, 232]);
         assert_eq!([scores["map"] == 1.0, is_blue], [is_match; 2], "{flags}");
+    }
+}
+
+#[test]
+fn a_picture_keeps_the_scores_that_nms_keeps() {
+    let scratch = Scratch::with_clouds(&["a.ply"]);
+    // The nearest `f32` is below 0.7.
+    let rows = [[0f32, 0., 0., 1., 1., 1., 0., 0.7], [5., 0., 0., 1., 1., 1., 0., 0.69]];
+    scratch.write("found.npy", npy("'<f4'", "False", "(2, 8)", bytemuck::cast_slice(&rows)));
+    for (command, key) in [("nms found.npy", "kept"), ("render a.ply --size 60x60 --boxes found.npy", "boxes")] {
+        assert_eq!(scratch.run(&format!("{command} --min-score 0.7 --json")).succeeds().json()[key], 1, "{command}");
     }
 }

@@ -147,3 +147,8 @@ pub fn box_number_fault(column: usize, value: f64) -> Option<(String, &'static s
         None
     }
 }
+
+/// Whether `score` is at least `min_score`. One that is that number stored as `f32` is, however it was rounded.
+pub fn reaches_score(score: f64, min_score: f64) -> bool {
+    score >= min_score || score == f64::from(min_score as f32)
+}

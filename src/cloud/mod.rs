@@ -11,7 +11,7 @@ mod summary;
 mod values;
 
 pub use batch::{Batch, total_of};
-pub use boxes::{BOX_COLUMNS, Boxes, LARGEST_BOX_NUMBER, box_number_fault};
+pub use boxes::{BOX_COLUMNS, Boxes, LARGEST_BOX_NUMBER, box_number_fault, reaches_score};
 pub use class_names::ClassNames;
 pub use meaning::{full_scale, plain_name};
 pub use mesh::{Faces, Mesh, missing_vertex};

@@ -4,7 +4,7 @@ use super::options::RenderOptions;
 use super::overlay::{Style, Wireframe};
 use super::palette;
 use super::picture::Rgb;
-use crate::cloud::{Boxes, ClassNames};
+use crate::cloud::{Boxes, ClassNames, reaches_score};
 use crate::error::Result;
 use crate::evaluate::match_boxes;
 use crate::words::{count, counted};
@@ -55,7 +55,7 @@ impl Detections {
 pub fn shown_rows(boxes: &Boxes, min_score: Option<f64>) -> Vec<usize> {
     let mut rows: Vec<usize> = (0..boxes.len()).collect();
     if let Some(scores) = boxes.scores() {
-        rows.retain(|&row| min_score.is_none_or(|least| scores[row] >= least));
+        rows.retain(|&row| min_score.is_none_or(|least| reaches_score(scores[row], least)));
         rows.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     }
     rows

@@ -3,7 +3,7 @@
 pub mod cpu;
 pub mod cuda;
 
-use crate::cloud::{Boxes, NO_ROW};
+use crate::cloud::{Boxes, NO_ROW, reaches_score};
 use crate::device::{Device, on_gpu};
 use crate::error::{Error, Result};
 use crate::geom::BoxMode;
@@ -69,7 +69,7 @@ impl Cutoffs {
     }
 
     fn admits(&self, score: f64) -> bool {
-        score >= self.min_score || score == f64::from(self.min_score as f32)
+        reaches_score(score, self.min_score)
     }
 
     fn can_suppress(&self) -> bool {
