@@ -93,8 +93,8 @@ fn poses_come_from_lines_or_a_folder() {
     assert!(!scratch.path("bad.ply").exists());
 }
 
-#[test]
-fn las_tiles_keep_the_finer_grid_and_need_one_coordinate_system() {
+/// Three LAS files of one point each. The last has another coordinate system.
+fn las_tiles() -> Scratch {
     let scratch = Scratch::new();
     for (name, x, system) in [("a", "0.25", b"AAAA"), ("b", "0.125", b"AAAA"), ("c", "1", b"CCCC")] {
         scratch.write("tile.xyz", format!("{x} 0.5 0.5\n"));
@@ -107,7 +107,30 @@ fn las_tiles_keep_the_finer_grid_and_need_one_coordinate_system() {
         las.splice(start as usize..start as usize, record);
         scratch.write(format!("{name}.las"), las);
     }
+    scratch
+}
+
+#[test]
+fn las_tiles_keep_the_finer_grid_and_need_one_coordinate_system() {
+    let scratch = las_tiles();
     assert_eq!(scratch.run("merge a.las b.las -o all.las").succeeds().stderr, "");
     assert_eq!(numbers(&scratch.cloud("all.las"), "x"), [0.25, 0.125]);
     scratch.run("merge all.las c.las -o bad.las").exits(1, &["c.las: has another coordinate system"]);
+}
+
+#[test]
+fn whatever_moves_points_warns_of_their_coordinate_system() {
+    let scratch = las_tiles();
+    scratch.run("merge a.las b.las -o all.las").succeeds();
+    scratch.write("pose.txt", "1 0 0 9 0 1 0 0 0 0 1 0\n");
+    scratch.write("box.txt", "0 0 0 4 4 4 0\n");
+    for (command, flags) in [
+        ("merge all.las", "--poses pose.txt"),
+        ("sample all.las -n 2", "--normalize cube"),
+        ("crop all.las --boxes box.txt --split", "--local"),
+    ] {
+        assert!(!scratch.run(&format!("{command} -o out.las")).succeeds().stderr.contains("have moved"), "{command}");
+        scratch.run(&format!("{command} {flags} -o out.las")).exits(0, &["have moved", "coordinate system"]);
+    }
+    scratch.run("transform all.las --scale 2").exits(0, &["have moved", "coordinate system"]);
 }

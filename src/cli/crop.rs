@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::frame::console::{count, counted};
 use super::frame::{
-    BoxColumns, CloudFiles, FileCommand, FileOptions, INDICES, Kind, Output, Preview, Spec, Task, read_boxes,
-    write_indices,
+    BoxColumns, CloudFiles, FileCommand, FileOptions, INDICES, Kind, Output, Preview, Spec, Task, moved_warning,
+    read_boxes, write_indices,
 };
 use super::placement::{Cost, estimate, footprint};
 use crate::cloud::{Boxes, Cloud, Field, non_finite_warning};
@@ -112,10 +112,7 @@ impl Crop {
         }
         if self.local {
             task.write_beside(OBJECT_TABLE, |path| io::write_object_table(path, &files, boxes, &cropped.counts))?;
-            let is_placed = io::coordinate_system(cloud).is_some();
-            task.warn(
-                is_placed.then(|| "the objects have moved, so its coordinate system no longer describes them".into()),
-            );
+            task.warn(moved_warning(cloud));
         }
         task.remove_numbered_from(boxes.len())
     }

@@ -6,7 +6,9 @@ use clap::Args;
 
 use super::folders::PairedInputs;
 use super::frame::console::counted;
-use super::frame::{self, CloudFiles, Exit, FileCommand, Globals, Joined, Kind, Output, Preview, Spec, Task};
+use super::frame::{
+    self, CloudFiles, Exit, FileCommand, Globals, Joined, Kind, Output, Preview, Spec, Task, moved_warning,
+};
 use crate::cloud::{Cloud, Field};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -112,6 +114,7 @@ impl FileCommand for Merging<'_> {
         })?;
         let (whole, warnings) = merger.finish()?;
         task.warn(warnings);
+        task.warn(moved_warning(&whole).filter(|_| !poses.is_empty()));
         Ok((whole, sizes))
     }
 

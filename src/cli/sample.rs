@@ -7,7 +7,8 @@ use clap::{Args, ValueEnum};
 
 use super::frame::console::{count, counted};
 use super::frame::{
-    CloudFiles, FileCommand, FileOptions, INDICES, Kind, Normalize, Output, Preview, Spec, Task, parse, write_indices,
+    CloudFiles, FileCommand, FileOptions, INDICES, Kind, Normalize, Output, Preview, Spec, Task, moved_warning, parse,
+    write_indices,
 };
 use super::placement::{Cost, estimate, footprint};
 use crate::cloud::{Batch, Cloud, Positions};
@@ -203,6 +204,7 @@ impl FileCommand for Sample {
         let normalized = self.normalize.shape.map(|shape| {
             let (transform, mut moved) = (Transform::identity().then_normalize(&picked, shape)?, picked.clone());
             task.set("matrix", serde_json::json!(transform.matrix()));
+            task.warn(moved_warning(&moved));
             transform.apply(&mut moved).map(|()| moved)
         });
         self.clouds.write(task, normalized.transpose()?.as_ref().unwrap_or(&picked))?;

@@ -6,7 +6,9 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::frame::console::{self, counted};
-use super::frame::{CloudFiles, FileCommand, FileOptions, Kind, Normalize, Output, Preview, Spec, Task, parse};
+use super::frame::{
+    CloudFiles, FileCommand, FileOptions, Kind, Normalize, Output, Preview, Spec, Task, moved_warning, parse,
+};
 use crate::cloud::Cloud;
 use crate::device::Device;
 use crate::error::Result;
@@ -101,9 +103,7 @@ impl FileCommand for Transform {
     fn write(&self, task: &mut Task, (_, mut cloud): Self::Data, transform: Affine) -> Result<()> {
         let before = self.preview.wanted.then(|| cloud.clone());
         transform.apply(&mut cloud)?;
-        if io::coordinate_system(&cloud).is_some() {
-            task.warn(["the points have moved, so the file's coordinate system may no longer describe them".into()]);
-        }
+        task.warn(moved_warning(&cloud));
         self.clouds.write(task, &cloud)?;
         if let Some(before) = &before {
             self.preview.write(task, |request| preview::moved(request, before, &cloud))?;

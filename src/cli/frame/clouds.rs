@@ -198,3 +198,9 @@ pub const INDICES: &str = "indices.npy";
 pub fn write_indices(task: &mut Task, rows: &[u32]) -> Result<()> {
     task.write_beside(INDICES, |path| atomic::write(path, |out| npy::write_indices(out, &[rows.len()], rows)))
 }
+
+/// The warning for a cloud whose points were moved, if it keeps the coordinate system of its file.
+pub fn moved_warning(cloud: &Cloud) -> Option<String> {
+    io::coordinate_system(cloud)
+        .map(|_| "the points have moved, so the file's coordinate system may no longer describe them".into())
+}

@@ -52,7 +52,7 @@ pub use boxes::{BoxColumns, BoxInput, BoxNames, POINTS_PER_BOX, box_names, read_
 pub use camera::CameraFlags;
 pub use chunks::{FileWarnings, read_in_chunks};
 pub use claims::Claims;
-pub use clouds::{CloudFiles, CloudInput, INDICES, write_indices};
+pub use clouds::{CloudFiles, CloudInput, INDICES, moved_warning, write_indices};
 pub use command::FileCommand;
 pub use exit::{Exit, handle_signals, wait_if_ending};
 pub use fields::KeptFields;
