@@ -93,6 +93,16 @@ fn poses_come_from_lines_or_a_folder() {
     assert!(!scratch.path("bad.ply").exists());
 }
 
+#[test]
+fn numbers_that_sort_as_text_are_named_beside_a_file_of_poses() {
+    let scratch = Scratch::with_clouds(&["in/scan2.ply", "in/scan10.ply"]);
+    scratch.write("poses.txt", "1 0 0 0 0 1 0 0 0 0 1 0\n".repeat(2));
+    scratch.run("merge in --poses poses.txt -o all.ply").exits(0, &["scan10.ply takes its pose before scan2.ply"]);
+    for arguments in ["in", "in/scan2.ply in/scan10.ply --poses poses.txt"] {
+        assert_eq!(scratch.run(&format!("merge {arguments} -o all.ply")).succeeds().stderr, "", "{arguments}");
+    }
+}
+
 /// Three LAS files of one point each. The last has another coordinate system.
 fn las_tiles() -> Scratch {
     let scratch = Scratch::new();

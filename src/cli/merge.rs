@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::folders::PairedInputs;
+use super::folders::{PairedInputs, without_extension};
 use super::frame::console::counted;
 use super::frame::{
     self, CloudFiles, Exit, FileCommand, Globals, Joined, Kind, Output, Preview, Spec, Task, moved_warning,
@@ -67,7 +67,7 @@ struct Merging<'a> {
 
 impl Merging<'_> {
     /// One for each input, or none.
-    fn read_poses(&self) -> Result<Vec<Transform>> {
+    fn read_poses(&self, task: &mut Task) -> Result<Vec<Transform>> {
         let Some(poses) = &self.poses else { return Ok(Vec::new()) };
         let (path, members) = (&poses.argument, &self.joined.members);
         if path.is_dir() {
@@ -87,12 +87,28 @@ impl Merging<'_> {
             let cause = format!("has {} for {}", counted(matrices.len(), "pose"), counted(members.len(), "input"));
             return Err(Error::input(cause, "give a line for each input, in their order").in_file(path));
         }
+        task.warn(members.windows(2).find_map(|pair| order_warning(&pair[0].name, &pair[1].name)));
         let checked = matrices.into_iter().zip(members).map(|(matrix, member)| {
             let blame = |error: Error| Error::input(format!("for {}, {}", member.name, error.cause()), error.hint());
             Transform::from_pose(matrix).map_err(|error| blame(error).in_file(path))
         });
         checked.collect()
     }
+}
+
+/// Names sort as text, so `10.ply` comes before `2.ply`, where a trajectory has them the other way round.
+fn order_warning(earlier: &str, later: &str) -> Option<String> {
+    let [(stem, first), (other_stem, second)] = [earlier, later].map(|name| {
+        let name = without_extension(name);
+        let (stem, digits) = name.split_at(name.trim_end_matches(|letter: char| letter.is_ascii_digit()).len());
+        (stem, digits.parse::<u64>().ok())
+    });
+    (stem == other_stem && earlier < later && first? > second?).then(|| {
+        format!(
+            "{earlier} takes its pose before {later}; if the poses go by number, pad the names with zeros, \
+             or name the files in that order"
+        )
+    })
 }
 
 impl FileCommand for Merging<'_> {
@@ -106,7 +122,7 @@ impl FileCommand for Merging<'_> {
     }
 
     fn read(&self, task: &mut Task) -> Result<Self::Data> {
-        let (poses, mut merger, mut sizes) = (self.read_poses()?, Merger::default(), Vec::new());
+        let (poses, mut merger, mut sizes) = (self.read_poses(task)?, Merger::default(), Vec::new());
         self.joined.read(task, &self.flags.clouds.input, |index, mut cloud| {
             poses.get(index).map(|pose| pose.apply(&mut cloud)).transpose()?;
             sizes.push(cloud.len());
