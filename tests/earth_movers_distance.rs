@@ -248,7 +248,8 @@ fn clouds_of_unequal_length_match_if_their_finite_points_do() {
 #[test]
 fn what_cannot_be_matched_is_refused_with_the_way_out() {
     let (one, nan, many) = ([[0.0; 3]], [[f32::NAN; 3]], vec![[0.0; 3]; MAX_EMD_POINTS + 1]);
-    let cases: [(&[Point], &[Point], f64, ErrorKind, &str); 7] = [
+    type Case<'a> = (&'a [Point], &'a [Point], f64, ErrorKind, &'a str);
+    let cases: [Case; 7] = [
         (&many[..3], &many[..2], 1e-3, ErrorKind::Input, "sample -n 2"),
         (&one, &nan, 1e-3, ErrorKind::Input, "1 and 0 points are finite"),
         (&nan, &nan, 1e-3, ErrorKind::Input, "no finite point"),

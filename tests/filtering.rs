@@ -46,7 +46,8 @@ proptest! {
         let tenths: Vec<f32> = levels.iter().map(|&level| f32::from(level) / 10.0).collect();
         let scratch = holding(&line_with(30, vec![Field::new("level", levels.clone()), Field::new("tenth", tenths)]));
         let rows = |test: &dyn Fn(i8) -> bool| Vec::from_iter((0..30).filter(|&row| test(levels[row as usize])));
-        let operators: [(_, fn(&i8, &i8) -> bool); 6] =
+        type Test = fn(&i8, &i8) -> bool;
+        let operators: [(_, Test); 6] =
             [("=", i8::eq), ("!=", i8::ne), ("<", i8::lt), ("<=", i8::le), (">", i8::gt), (">=", i8::ge)];
         for (sign, test) in operators {
             let expected = rows(&|level| test(&level, &bound));
