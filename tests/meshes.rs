@@ -218,6 +218,7 @@ fn only_a_surface_run_finds_meshes_in_folders() {
     }
     scratch.run("sample in -n 9 -o clouds").succeeds();
     assert_eq!(scratch.names("clouds"), ["cloud.pcd"]);
+    scratch.run("sample in/0 -n 9").exits(1, &["holds no point cloud files", "--surface"]);
     scratch.run("sample in -n 9 --surface -o shapes").succeeds();
     assert_eq!(scratch.names("shapes"), ["0/a.ply", "3/a.ply", "6/a.ply"]);
     let again = scratch.run("sample in -n 9 --surface -o shapes --resume --json").succeeds();

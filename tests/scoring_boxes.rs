@@ -112,6 +112,7 @@ fn it_prints_saves_and_draws_the_table() {
     assert_eq!(serde_json::from_str::<Value>(&scratch.text("saved.json")).unwrap()["classes"], line["classes"]);
     scratch.run("evaluate boxes ours truth -o truth/a.csv").exits(2, &["would replace an input"]);
     scratch.run("evaluate boxes ours truth -o scores.ply").exits(2, &["csv, json"]);
+    scratch.run("evaluate boxes ours truth -o scores/").exits(2, &["add one (csv, json)\n"]);
 }
 
 #[test]

@@ -74,7 +74,12 @@ impl Dataset {
         inputs.dedup_by(|a, b| a.name == b.name && a.id.is_some() && a.id == b.id);
         if inputs.is_empty() {
             let cause = format!("holds no {} files", kind.noun());
-            return Err(Error::input(cause, "check the folder, or name the files themselves").in_file(&arguments[0]));
+            let hint = if kind == Kind::Cloud && has_meshes(&arguments[0]) {
+                "it has meshes, which `pcproc sample --surface` turns into clouds"
+            } else {
+                "check the folder, or name the files themselves"
+            };
+            return Err(Error::input(cause, hint).in_file(&arguments[0]));
         }
         Ok(Self { roots, inputs, warnings: PassedOver::warnings(passed_over, kind) })
     }
@@ -102,6 +107,12 @@ impl Dataset {
     pub fn path(&self, input: &Input) -> PathBuf {
         self.roots[input.root as usize].locate(&input.name)
     }
+}
+
+/// Whether a file under `folder` is a mesh and is not named like a cloud, as a PLY is.
+fn has_meshes(folder: &Path) -> bool {
+    let mut is_found = false;
+    walk(folder, Kind::Mesh, &[], &mut |path| is_found |= !Kind::Cloud.fits_name(path)).is_ok() && is_found
 }
 
 impl Root {

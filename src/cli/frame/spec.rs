@@ -227,7 +227,10 @@ impl<'a> Spec<'a> {
         }
         let choices = self.extensions().join(", ");
         Err(match extension {
-            "" => Error::usage(format!("{what} has no extension"), format!("add one ({choices}), or / for a folder")),
+            "" => {
+                let or_folder = if self.is_one_task { "" } else { ", or / for a folder" };
+                Error::usage(format!("{what} has no extension"), format!("add one ({choices}){or_folder}"))
+            }
             _ => Error::usage(format!("{what} is not a format that this command writes"), format!("use {choices}")),
         })
     }
