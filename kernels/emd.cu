@@ -108,6 +108,15 @@ __device__ inline EmdBounds solve(Auction& auction, u32 finite, float diagonal, 
     }
 }
 
+// Each thread of the block learns whether every finite point of `a` is in the same row of `b`.
+__device__ inline bool are_identical(const Point* a, const Point* b, u32 size) {
+    bool differs = false;
+    for (u32 row = threadIdx.x; row < size; row += blockDim.x) {
+        differs |= is_finite(a[row]) && (a[row].x != b[row].x || a[row].y != b[row].y || a[row].z != b[row].z);
+    }
+    return !__syncthreads_count(differs);
+}
+
 // `terms` has an element for each slot.
 extern "C" __global__ void __launch_bounds__(1024) emd_solve(
     Clouds a, Clouds b, Scratch scratch, double2* terms, double tolerance, Rows a_partners, Rows b_partners, EmdBounds* results) {
@@ -126,14 +135,17 @@ extern "C" __global__ void __launch_bounds__(1024) emd_solve(
         }
         const double nan = __longlong_as_double(0x7ff8000000000000);
         EmdBounds result = {nan, nan};
-        if (is_defined) result = solve(auction, finite, diagonal(extent), tolerance, terms + auction.first);
-        if (auction.team.thread() == 0) results[pair] = result;
         const Span span = a.segments.span(pair);
+        const bool is_identity = are_identical(a.points + span.first, b.points + span.first, span.size);
+        if (is_defined && is_identity) result = {0, 0};
+        else if (is_defined) result = solve(auction, finite, diagonal(extent), tolerance, terms + auction.first);
+        if (auction.team.thread() == 0) results[pair] = result;
         for (u32 row = auction.team.thread(); row < span.size; row += auction.team.threads()) {
             if (!is_defined || !is_finite(a.points[span.first + row])) a_partners.store(span.first + row, span, NO_ROW);
             if (!is_defined || !is_finite(b.points[span.first + row])) b_partners.store(span.first + row, span, NO_ROW);
             if (!is_defined || !is_finite(auction.bidders[row])) continue;
-            const u32 partner = row_of(auction.bid(row).target), in_a = swaps ? partner : row, in_b = swaps ? row : partner;
+            const u32 partner = is_identity ? row : row_of(auction.bid(row).target);
+            const u32 in_a = swaps ? partner : row, in_b = swaps ? row : partner;
             a_partners.store(span.first + in_a, span, in_b);
             b_partners.store(span.first + in_b, span, in_a);
         }

@@ -85,6 +85,8 @@ fn pairs(n: usize) -> Vec<(&'static str, Pair)> {
     let mut pairs = vec![
         ("uneven", [scan.clone(), a.clone()]),
         ("reordered", [scan.clone(), scan.iter().rev().copied().collect()]),
+        ("identical", [with_gaps.clone(), with_gaps.clone()]),
+        ("one row differs", [a.clone(), [&a[..n - 1], &b[..1]].concat()]),
         ("collapsed", [vec![[0.5; 3]; n], b.clone()]),
         ("far apart", [moved(&a, n, 1e3), b.clone()]),
         ("balanced clusters", [moved(&a, n / 2, 1e5), moved(&b, n / 2, 1e5)]),

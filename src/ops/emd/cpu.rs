@@ -9,7 +9,7 @@ use super::rules::{Rules, Scaling};
 use super::{EmdBounds, diagonal, require_cut_off, require_equal_counts, require_tolerance, require_within_limit};
 use crate::cloud::Batch;
 use crate::error::Result;
-use crate::geom::{Point, count_finite, distance_squared};
+use crate::geom::{Point, count_finite, distance_squared, finite_rows, is_finite};
 use crate::ops::gather::shape::require_len;
 use crate::parallel::with_spin_wait;
 
@@ -42,6 +42,13 @@ fn solve(mut clouds: [&[Point]; 2], tolerance: f64, mut partners: [&mut [i32]; 2
     let ([finite, other], reach) = (clouds.map(count_finite), diagonal(&clouds));
     if finite == 0 || finite != other || !reach.is_finite() {
         return EmdBounds { emd: f64::NAN, lower_bound: f64::NAN };
+    }
+    // A cloud against itself is a common check, and would take an auction as long as any other pair.
+    if clouds[0].iter().zip(clouds[1]).all(|(&a, &b)| a == b || !is_finite(a)) {
+        for row in finite_rows(clouds[0]) {
+            partners.iter_mut().for_each(|partners| partners[row as usize] = row as i32);
+        }
+        return EmdBounds { emd: 0.0, lower_bound: 0.0 };
     }
     // Bidders that crowd together all want the same targets, so the wider cloud bids.
     if diagonal(&clouds[..1]) < diagonal(&clouds[1..]) {
