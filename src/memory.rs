@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use crate::error::{Error, Result};
 use crate::words::byte_size;
 
-/// Results below this size are not worth the look at the system's books.
-const ALWAYS_FITS: u128 = 64 << 20;
+/// Allocations up to this size are not worth the look at the system's books, so larger ones leave them this much.
+const UNCHECKED: u128 = 16 << 20;
 
 /// Sizes that the allocator clears on one thread. Larger ones come straight from the system, cleared on first touch.
 const CLEARED_BY_ALLOCATOR: std::ops::Range<usize> = 1 << 20..32 << 20;
@@ -52,10 +52,10 @@ fn advise_huge_pages(_: usize, _: usize) {}
 
 /// Fails at once, with the size, if `bytes` more would not fit in memory.
 pub fn require(bytes: u128, what: &str, hint: &str) -> Result<()> {
-    if bytes <= ALWAYS_FITS {
+    if bytes <= UNCHECKED {
         return Ok(());
     }
-    let free = available();
+    let free = available().saturating_sub(UNCHECKED);
     if bytes <= free && Vec::<u8>::new().try_reserve_exact(bytes as usize).is_ok() {
         return Ok(());
     }

@@ -29,7 +29,8 @@ fn work_that_is_accepted_fits() {
                 scratch.run_after(&format!("ulimit -v {megabytes}000"), &format!("{command} --threads 2 --device cpu"));
             run.status == Some(0) || run.exits(1, &["would take"]).status == Some(0)
         };
-        assert!(!is_done(200), "{command}");
+        // At these limits it is the reading that does not fit.
+        assert!(!(190..220).step_by(10).any(is_done), "{command}");
         assert!((220..600).step_by(20).any(is_done), "{command}");
     }
 }
