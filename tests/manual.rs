@@ -50,7 +50,9 @@ fn check_scores(scratch: &Scratch) {
     // The rarer class is the worse one, so it weighs more in the mean of folders.
     let report = scratch.run("report scored --json").succeeds().json();
     let [by_file, by_class] = ["means", "mean_of_folders"].map(|key| report[key]["emd"].as_f64().unwrap());
-    assert!(0.0 < by_file && by_file < by_class && by_class < 0.05, "{report}");
+    let [chair, table] = ["chair", "table"].map(|class| report["means_by_folder"][class]["emd"].as_f64().unwrap());
+    assert!(0.0 < chair && chair < table && table < 0.1, "{report}");
+    assert!((3.0 * by_file - 2.0 * chair - table).abs() + (2.0 * by_class - chair - table).abs() < 1e-9, "{report}");
     for (table, row) in [("confusion.csv", "\nroad,0.9"), ("curves.csv", "\nCar,0.7,0.625,9,6,2\n")] {
         assert!(scratch.text(table).contains(row), "{}", scratch.text(table));
     }

@@ -116,7 +116,8 @@ fn disks_equal_their_reference(device: &Device) {
 
 fn a_transparent_picture_over_a_color_is_the_picture_on_that_color(device: &Device) {
     const PAPER: Rgb = [90, 160, 20];
-    let cloud = colored(&Vec::from_iter(sheet(8).into_iter().zip([RED, [220; 3], BLACK].into_iter().cycle())));
+    // The lamp would take a full channel past 255, which a pixel with an alpha cannot hold.
+    let cloud = colored(&Vec::from_iter(sheet(8).into_iter().zip([[220, 0, 0], [220; 3], BLACK].into_iter().cycle())));
     let options = with(bare(View::Iso), |options| (options.point_size, options.background) = (Some(6.0), Some(PAPER)));
     let clear = render(device, &cloud, None, &with(options.clone(), |options| options.transparent = true)).unwrap();
     let alpha = clear.alpha().unwrap();

@@ -33,7 +33,7 @@ type Part = Solid<f64>;
 pub type Place = ([f64; 2], f64);
 const START: Place = ([0.0; 2], 0.0);
 
-/// For `--class-names`.
+/// The file that names the labels.
 pub const CLASS_NAMES: &str =
     "1 outlier\n10 car\n18 truck\n30 person\n40 road\n48 sidewalk\n50 building\n70 vegetation\n71 trunk\n";
 
