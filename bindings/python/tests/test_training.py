@@ -46,6 +46,7 @@ def test_inference_mode_and_meta_tensors(device):
 
 
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no TorchScript")
 def test_a_torchscript_trace_is_right_or_refused():
     def sample(points):
         return pcproc.gather(points, pcproc.fps(points, 4))
