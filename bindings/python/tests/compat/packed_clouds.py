@@ -53,6 +53,21 @@ def farthest_packed(points, sizes, counts):
     return [start + row for start, cloud, count in clouds for row in farthest(cloud, count)]
 
 
+def plain_fps(cloud, count, threads, skip_origin):
+    """A block of threads, each with the best of its rows, and then a tree that keeps the left side on a tie."""
+    nearest, picks = torch.full((len(cloud),), 1e10), [0]
+    if skip_origin:
+        nearest[cloud.square().sum(1) <= 1e-3] = -1
+    while len(picks) < count:
+        nearest = torch.minimum(nearest, (cloud - cloud[picks[-1]]).square().sum(1))
+        distance = nearest.tolist().__getitem__
+        best = [max(range(thread, len(cloud), threads), key=distance, default=0) for thread in range(threads)]
+        while len(best) > 1:
+            best = [max(pair, key=distance) for pair in zip(best, best[len(best) // 2 :])]
+        picks.append(best[0])
+    return picks[:count]
+
+
 def run(function, device, *arguments):
     """Calls a native function with its tensors on `device`, and copies back what it wrote to them."""
     moved = [one.to(device) if isinstance(one, torch.Tensor) else one for one in arguments]

@@ -16,6 +16,7 @@ from packed_clouds import (
     lattice,
     normal,
     padded,
+    plain_fps,
     run,
     starts,
     with_gradients,
@@ -51,6 +52,16 @@ def test_sampling_does_not_skip_the_origin(device):
     xyz, picks, idx = normal(112, 3), [20, 0, 4, 40], indices(64)
     run(stack.stack_farthest_point_sampling_wrapper, device, xyz, garbage(112), COUNTS, idx, torch.tensor(picks).int())
     assert idx.tolist() == farthest_packed(xyz, SIZES, picks)
+
+
+@pytest.mark.parametrize(("size", "threads"), [(100, 64), (2100, 1024)])
+def test_sampling_breaks_ties_as_the_originals_threads_do(device, size, threads):
+    xyz, idx = lattice(size, 3), indices(30)
+    run(batch.farthest_point_sampling_wrapper, device, 1, size, 30, xyz[None], garbage(1, size), idx[None])
+    assert idx.tolist() == plain_fps(xyz, 30, threads, False)
+    counts, picks = torch.tensor([[size], [30]], dtype=torch.int32)
+    run(stack.stack_farthest_point_sampling_wrapper, device, xyz, garbage(size), counts, idx, picks)
+    assert idx.tolist() == plain_fps(xyz, 30, 1024, False)
 
 
 def test_batch_searches(device):

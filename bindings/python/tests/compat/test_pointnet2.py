@@ -7,6 +7,7 @@ import knn_cuda
 import pytest
 import torch
 from knn_pytorch import knn_pytorch
+from packed_clouds import plain_fps
 from pointnet2 import _ext as graspnet
 from pointnet2_ops import _ext
 from pointnet2_ops import pointnet2_modules as modules
@@ -24,21 +25,6 @@ def seeded():
 def lattice(*shape):
     """Points with many ties and duplicates, whose distances are exact."""
     return torch.randint(-2, 3, (*shape, 3)) / 4
-
-
-def plain_fps(cloud, count, threads, skip_origin):
-    """A block of threads, each with the best of its rows, and then a tree that keeps the left side on a tie."""
-    nearest, picks = torch.full((len(cloud),), 1e10), [0]
-    if skip_origin:
-        nearest[cloud.square().sum(1) <= 1e-3] = -1
-    while len(picks) < count:
-        nearest = torch.minimum(nearest, (cloud - cloud[picks[-1]]).square().sum(1))
-        distance = nearest.tolist().__getitem__
-        best = [max(range(thread, len(cloud), threads), key=distance, default=0) for thread in range(threads)]
-        while len(best) > 1:
-            best = [max(pair, key=distance) for pair in zip(best, best[len(best) // 2 :])]
-        picks.append(best[0])
-    return picks[:count]
 
 
 def plain_members(inside, k):

@@ -9,12 +9,12 @@ from packed_clouds import (
     batch_of,
     candidates,
     close,
-    farthest_packed,
     garbage,
     integers,
     lattice,
     normal,
     padded,
+    plain_fps,
     run,
     starts,
     with_gradients,
@@ -57,11 +57,14 @@ def test_spare_neighbors_are_minus_one_in_pointcept(device):
     assert idx.tolist() == padded(candidates(POINTS, SIZES, POINTS, SIZES, nearest=True), 4, 0, -1)
 
 
-def test_sampling(device):
-    xyz, ends, idx = normal(343, 3), torch.tensor([30, 35, 36], dtype=torch.int32), garbage(36, dtype=torch.int32)
-    run(pointops_cuda.furthestsampling_cuda, device, 3, torch.tensor(300), xyz, ENDS, ends, garbage(343), idx)
-    assert idx.tolist() == farthest_packed(xyz, SIZES, [30, 5, 1])
-    close(run(pointops.farthest_point_sampling, device, xyz, ENDS, ends), idx)
+def test_sampling_breaks_ties_with_the_largest_clouds_threads(device):
+    ends, idx = torch.tensor([30, 35, 55], dtype=torch.int32), garbage(55, dtype=torch.int32)
+    run(pointops_cuda.furthestsampling_cuda, device, 3, torch.tensor(300), POINTS, ENDS, ends, garbage(343), idx)
+    clouds = zip(starts(SIZES), POINTS.split(SIZES), [30, 5, 20])
+    assert idx.tolist() == [
+        start + row for start, cloud, count in clouds for row in plain_fps(cloud, count, 256, False)
+    ]
+    close(run(pointops.farthest_point_sampling, device, POINTS, ENDS, ends), idx)
 
 
 @pytest.mark.parametrize("inner", [0, 2])

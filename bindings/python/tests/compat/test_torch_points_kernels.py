@@ -70,6 +70,11 @@ def test_a_ball_on_the_cpu_is_a_random_draw_from_all_members(nsample):
     assert all(len(members) >= min(len(ball), 4 * width) for members, ball in zip(seen, balls))
 
 
+def test_all_members_of_empty_balls_take_a_column_only_when_dense():
+    assert tp.ball_query(1.0, -1, DENSE[0] + 99, DENSE[1])[0].shape == (2, 10, 1)
+    assert tp.ball_query(1.0, -1, POINTS + 99, QUERIES, "partial_dense", *PACKED[2:])[0].shape == (20, 0)
+
+
 def test_balls_as_pairs():
     balls = candidates(POINTS, SIZES, QUERIES, QUERY_SIZES, lambda squared: squared < 4, nearest=True)
     pairs, squared = points_cpu.batch_ball_query(*PACKED, 2.0, 5, mode=1, sorted=True)

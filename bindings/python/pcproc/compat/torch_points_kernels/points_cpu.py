@@ -41,13 +41,18 @@ def dense_knn(support: Tensor, query: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return unpacked(local_rows(rows, clouds, queries), query), unpacked(squared, query)
 
 
-def _balls(clouds: Clouds, queries: Clouds, radius: float, most: int, nearest: bool) -> tuple[Tensor, Tensor]:
-    """The nearest points in each ball, or else random ones, padded with -1. With `most` below 1 it takes all."""
+def _balls(
+    clouds: Clouds, queries: Clouds, radius: float, most: int, nearest: bool, *, least: int = 1
+) -> tuple[Tensor, Tensor]:
+    """The nearest points in each ball, or else random ones, padded with -1.
+
+    With `most` below 1 it takes all, and has `least` columns if every ball is empty.
+    """
     limit = integer("max_num", most) if most > 0 else None
     found = edges(clouds, queries, real("radius", radius, 0), limit if nearest else None, by_row=not nearest)
     if not nearest:
         found = found.select(torch.randint_like(found.rows, 1 << 24).add_(found.queries, alpha=1 << 24).argsort())
-    width = limit or (int(ranks(found.queries).max()) + 1 if len(found.rows) else 1)
+    width = limit or (int(ranks(found.queries).max()) + 1 if len(found.rows) else least)
     return found.table(len(queries.points), width, -1)
 
 
@@ -97,4 +102,4 @@ def batch_ball_query(
     clouds, queries = partial_dense(support, query, support_batch, query_batch)
     if len(support) and len(query) and support_batch[-1] != query_batch[-1]:
         raise RuntimeError("`batch_x` and `batch_y` must have the same number of clouds")
-    return _in_mode(mode, *_balls(clouds, queries, radius, max_num, sorted))
+    return _in_mode(mode, *_balls(clouds, queries, radius, max_num, sorted, least=0))
