@@ -1,7 +1,7 @@
 //! `_pcproc.native`, the extension module beneath the Python package. It knows addresses, lengths and types, and
 //! nothing of NumPy or PyTorch.
 //!
-//! An operator takes a [`place::Place`], its input [`array::Array`]s, its outputs, and then its options. It releases
+//! An operator takes a `Place`, its input `Array`s, its outputs, and then its options. It releases
 //! the GIL, and calls the library's CPU path or its device function.
 
 #![allow(clippy::too_many_arguments, reason = "operators take their arguments by position, which is the fastest")]
