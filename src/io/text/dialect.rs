@@ -134,10 +134,11 @@ pub(super) fn comment(line: &[u8]) -> Option<&[u8]> {
 /// Without white space, no-break spaces or a byte order mark at either end.
 fn trim(text: &[u8]) -> &[u8] {
     let text = text.trim_ascii();
-    match std::str::from_utf8(text) {
-        Ok(text) if !text.is_ascii() => text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').as_bytes(),
-        _ => text,
+    if text.first().is_none_or(u8::is_ascii) && text.last().is_none_or(u8::is_ascii) {
+        return text;
     }
+    let is_space = |c: char| c.is_whitespace() || c == '\u{feff}';
+    std::str::from_utf8(text).map_or(text, |text| text.trim_matches(is_space).as_bytes())
 }
 
 fn plain_marks(cell: &[u8]) -> Cow<'_, [u8]> {

@@ -11,7 +11,7 @@ use crate::io::limits::require_columns;
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 16;
 
-/// Says whether column names are the ones that a kind of file should have.
+/// Says whether column names are the ones that a kind of file should have, which are at least three.
 pub type IsHeader<'a> = &'a dyn Fn(&[String]) -> bool;
 
 pub struct Preamble<'a> {
@@ -62,7 +62,11 @@ impl<'a> Preamble<'a> {
         };
         // Whatever stands above a header is a title, even with numbers in it.
         let clean = first(0, &|shape| shape.words == 0 && shape.width == usual_width);
-        let early = lines(&text[..clean]).take(SAMPLE_LINES);
+        // No row of a labeled table is clean, and reading each as names would double the time that a small file takes.
+        let is_word = |cell: &&[u8]| cell.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
+        let early = lines(&text[..clean])
+            .take(SAMPLE_LINES)
+            .filter(|(_, line)| dialect.cells(line).filter(is_word).count() >= 3);
         let mut headers = early.filter(|(_, line)| comment(line).is_none() && is_header(&names(line, dialect)));
         let start = match headers.next() {
             Some((header, _)) => {
