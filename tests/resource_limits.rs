@@ -12,7 +12,7 @@ fn an_input_too_large_for_the_memory_fails_alone_with_what_it_needs() {
     for command in
         ["sample in", "group in -k 8", "compare in in/a.ply", "voxel in --size 1", "interpolate in --onto in"]
     {
-        let run = scratch.run_after("ulimit -v 1000000", &format!("{command} --threads 2 --device cpu --json"));
+        let run = scratch.run_after("ulimit -v 700000", &format!("{command} --threads 2 --device cpu --json"));
         let run = run.exits(1, &["large.bin: working on it would take", "ulimit -v"]);
         assert_eq!(run.column("status"), json!(["ok", "failed", "ok"]), "{command}");
     }
@@ -29,9 +29,9 @@ fn work_that_is_accepted_fits() {
                 scratch.run_after(&format!("ulimit -v {megabytes}000"), &format!("{command} --threads 2 --device cpu"));
             run.status == Some(0) || run.exits(1, &["would take"]).status == Some(0)
         };
-        // At these limits it is the reading that does not fit.
-        assert!(!(190..220).step_by(10).any(is_done), "{command}");
-        assert!((220..600).step_by(20).any(is_done), "{command}");
+        // At the lowest of these, it is the reading that does not fit.
+        assert!(!(70..140).step_by(10).any(is_done), "{command}");
+        assert!((140..600).step_by(20).any(is_done), "{command}");
     }
 }
 

@@ -106,6 +106,7 @@ pub fn main_with(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> ! {
     globals.typed = subcommand.map(|(parser, own)| frame::typed_flags(parser, own)).unwrap_or_default();
     frame::handle_signals();
     process::hide_codec_panics();
+    process::share_one_heap_if_limited();
     let exit = run(&command, &globals, recipe.unwrap_or_default()).unwrap_or_else(|error| {
         frame::wait_if_ending();
         let exit = error.kind().into();

@@ -22,6 +22,15 @@ pub fn keep_freed_memory() {
     }
 }
 
+/// Under `ulimit -v`, keeps threads from reserving 64 MB each for a heap, which they may do after memory was checked.
+pub fn share_one_heap_if_limited() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
+        // SAFETY: this only tunes the allocator, under its own lock.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
 /// A codec's panic is handled where it is called, and any error that it becomes says all that there is to say.
 pub fn hide_codec_panics() {
     let report = std::panic::take_hook();
