@@ -103,7 +103,10 @@ def test_memory_is_flat_over_a_thousand_steps(gpu):
         torch.cuda.synchronize()
         return torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
 
-    assert memory_after(10) == memory_after(1000)
+    (allocated, reserved), (allocated_later, reserved_later) = memory_after(10), memory_after(1000)
+    # The count can move by a few blocks of 512 bytes. One lost in each step of either batch would make 500.
+    assert allocated_later - allocated <= 16 * 512
+    assert reserved_later == reserved
 
 
 @pytest.mark.parametrize("room", [0, 64 << 20], ids=["for the result", "for scratch memory"])
