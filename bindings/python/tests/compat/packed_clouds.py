@@ -48,9 +48,9 @@ def farthest(points, count, start=0):
     return picks[:count]
 
 
-def farthest_packed(points, sizes, counts):
+def farthest_packed(points, sizes, counts, sample=farthest):
     clouds = zip(starts(sizes), points.split(sizes), counts)
-    return [start + row for start, cloud, count in clouds for row in farthest(cloud, count)]
+    return [start + row for start, cloud, count in clouds for row in sample(cloud, count)]
 
 
 def plain_fps(cloud, count, threads, skip_origin):

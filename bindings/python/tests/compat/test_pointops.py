@@ -9,6 +9,7 @@ from packed_clouds import (
     batch_of,
     candidates,
     close,
+    farthest_packed,
     garbage,
     integers,
     lattice,
@@ -60,10 +61,7 @@ def test_spare_neighbors_are_minus_one_in_pointcept(device):
 def test_sampling_breaks_ties_with_the_largest_clouds_threads(device):
     ends, idx = torch.tensor([30, 35, 55], dtype=torch.int32), garbage(55, dtype=torch.int32)
     run(pointops_cuda.furthestsampling_cuda, device, 3, torch.tensor(300), POINTS, ENDS, ends, garbage(343), idx)
-    clouds = zip(starts(SIZES), POINTS.split(SIZES), [30, 5, 20])
-    assert idx.tolist() == [
-        start + row for start, cloud, count in clouds for row in plain_fps(cloud, count, 256, False)
-    ]
+    assert idx.tolist() == farthest_packed(POINTS, SIZES, [30, 5, 20], lambda *both: plain_fps(*both, 256, False))
     close(run(pointops.farthest_point_sampling, device, POINTS, ENDS, ends), idx)
 
 
