@@ -62,7 +62,7 @@ impl<'a> Preamble<'a> {
         };
         // Whatever stands above a header is a title, even with numbers in it.
         let clean = first(0, &|shape| shape.words == 0 && shape.width == usual_width);
-        // No row of a labeled table is clean, and reading each as names would double the time that a small file takes.
+        // No row of a labeled table is clean, and reading each of them as names is slow.
         let is_word = |cell: &&[u8]| cell.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
         let early = lines(&text[..clean])
             .take(SAMPLE_LINES)
