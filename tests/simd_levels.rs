@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice};
 use fearless_simd::{Level, Simd};
 use pcproc::cpu::{self, Channels, Neighborhoods};
-use pcproc::internal::{choose_simd_level, simd_level};
+use pcproc::internal::{Maps, choose_simd_level, simd_level};
 use pcproc::{
     Amount, Camera, Centers, Cloud, CompareOptions, CropOptions, Device, GroupOptions, IouOptions, NmsOptions, Order,
     Point, ProjectOptions, RenderOptions, SampleOptions, Visibility, VoxelOptions,
@@ -174,4 +174,12 @@ fn pictures_and_depth_images() {
     let camera = Camera::new([101, 67], [8.0, 8.0, 50.0, 33.0]).unwrap();
     assert_same_bytes("render", || bytes(pcproc::render(CPU, &cloud, None, &render).unwrap().pixels()));
     assert_same_bytes("project", || bytes(pcproc::project(CPU, &cloud, &camera, &project).unwrap().depths()));
+}
+
+#[test]
+fn the_cost_volume() {
+    let numbers = SCENES[0].1(999, &mut Random(1)).concat();
+    let maps = Maps { channels: 3, height: 3, width: 37, radius: 1, step: 1 };
+    let inputs = [&numbers[..333], &numbers[333..666], &numbers[666..][..999]];
+    assert_same_bytes("correlation", || bytes(&crate::correlation::both_passes(CPU, maps, inputs).unwrap().concat()));
 }

@@ -35,6 +35,7 @@ mod native {
         main,
         metadata::metadata_for_other_rows,
         operators::boxes::{box_overlap, nms, points_in_boxes},
+        operators::correlation::{correlation, correlation_backward},
         operators::distances::{chamfer, chamfer_backward, squared_distances_backward},
         operators::double::{double_chamfer, double_distances, origins, recenter},
         operators::edges::{edge_dots, edge_sums},
@@ -42,7 +43,8 @@ mod native {
         operators::features::{
             gather, gather_backward, interpolate, inverse_distance_weights, weighted_sum, weighted_sum_backward,
         },
-        operators::grids::{occlusion_filter, project, voxelize},
+        operators::gridding::{cell_centroids, cell_centroids_backward, grid_corners, grid_corners_backward},
+        operators::grids::{occlusion_filter, project, voxelize, z_buffer},
         operators::regions::region_members,
         operators::searches::{fps, neighbors},
         operators::surfaces::{normals, radius_inliers, statistical_inliers},

@@ -26,11 +26,16 @@ def samples(device):
     indices, squared, _ = pcproc.knn(p, 3, queries=q)
     rows = torch.tensor([0, 1, 1], dtype=torch.int32, device=device)
     nearest = pcproc.knn(q, 1, queries=p).indices[..., 0], indices[..., 0]
+    cubes = p[:, :8, 0].abs().view(2, 2, 2, 2)
     offsets, query_offsets = torch.tensor([0, 4, 18]), torch.tensor([0, 7, 10])
     return {
         "box_overlap": (boxes, boxes[:4], True, False, True),
+        "cell_centroids": (cubes,),
+        "cell_centroids_backward": (cubes, p[:, :8], p[:, 1:]),
         "chamfer": (leaf(ref.cloud(18)), leaf(ref.cloud(10, seed=1)), offsets, query_offsets, 1),
         "chamfer_backward": (p, q, *nearest, squared[:, 0, 0], None, None, 2),
+        "correlation": (cubes, cubes.flip(0), 1, 1),
+        "correlation_backward": (cubes, cubes.flip(0), cubes[:, :1], 0, 1),
         "cut_off_auction": (p, features.detach(), 0.005, 4),
         "distinct_fps": (p, None, (11,)),
         "double_chamfer": (wide_a, wide_b, *nearest, None, None, 2),
@@ -41,6 +46,8 @@ def samples(device):
         "fps": (p.flatten(0, 1), offsets, (2, 5), torch.tensor([1, 6]), -1, False),
         "gather": (features, indices, False),
         "gather_backward": (leaf(ref.cloud(2, 5, 3)), indices, (2, 9, 3), False),
+        "grid_corners": (p, (-1.0, -1.0, 0.0), (3, 2, 2), 8, 1),
+        "grid_corners_backward": (p[:, :8], p[:, :8, 0]),
         "interpolate": (features, indices, squared),
         "inverse_distance_weights": (indices, squared, 9),
         "nearest": (p, q, True),
@@ -62,6 +69,7 @@ def samples(device):
         "voxelize": (p, None, 1e-3, ()),
         "weighted_sum": (features, indices, squared, False),
         "weighted_sum_backward": (b, indices, squared, (2, 9, 3), False),
+        "z_buffer": (rows.outer(rows[:2]).flip(1), p[0, 0], 2, 1),
     }
 
 

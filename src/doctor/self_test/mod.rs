@@ -3,6 +3,7 @@
 mod double;
 mod emd;
 mod features;
+mod grids;
 mod pooling;
 mod surfaces;
 mod synthetic;
@@ -31,6 +32,9 @@ pub const SELF_TESTS: &[(&str, SelfTest)] = &[
     ("voxel_query", voxel_query::voxel_query),
     ("regions", pooling::regions),
     ("edges", pooling::edges),
+    ("gridding", grids::gridding),
+    ("correlation", grids::correlation),
+    ("z_buffer", grids::z_buffer),
     ("sort", sort),
     ("iou", iou),
     ("nms", nms),

@@ -1,6 +1,6 @@
 //! The types that features and their gradients can have, and the types in which they are summed.
 
-use std::ops::{AddAssign, Div, Mul, Sub};
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use bytemuck::Pod;
 use half::slice::HalfFloatSliceExt;
@@ -27,11 +27,21 @@ pub trait Number: Pod + Send + Sync {
 }
 
 pub trait Real:
-    Number<Sum = Self> + From<f32> + PartialEq + AddAssign + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+    Number<Sum = Self>
+    + From<f32>
+    + Into<f64>
+    + PartialOrd
+    + Add<Output = Self>
+    + AddAssign
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
 {
     /// Devices disagree on the bits of a NaN that they compute.
     fn canonical(self) -> Self;
     fn from_count(count: usize) -> Self;
+    fn floor(self) -> Self;
+    fn abs(self) -> Self;
     fn length(offset: [Self; 3]) -> Self;
 }
 
@@ -60,6 +70,14 @@ macro_rules! numbers {
 
             fn from_count(count: usize) -> Self {
                 count as Self
+            }
+
+            fn floor(self) -> Self {
+                self.floor()
+            }
+
+            fn abs(self) -> Self {
+                self.abs()
             }
 
             #[inline(always)]

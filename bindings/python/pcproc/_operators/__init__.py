@@ -6,6 +6,7 @@ they are limited to those in `_torch/library.py`. `narrow` makes indices int32.
 """
 
 from .boxes import box_overlap, nms, points_in_boxes
+from .correlation import correlation, correlation_backward
 from .distances import chamfer, chamfer_backward, nearest, squared_distances_backward
 from .double import double_chamfer, double_distances, origins, recenter
 from .edges import edge_dots, edge_sums
@@ -18,7 +19,8 @@ from .features import (
     weighted_sum,
     weighted_sum_backward,
 )
-from .grids import occlusion_filter, project, voxelize
+from .gridding import cell_centroids, cell_centroids_backward, grid_corners, grid_corners_backward
+from .grids import occlusion_filter, project, voxelize, z_buffer
 from .regions import region_members
 from .searches import distinct_fps, fps, neighbor_distances, neighbor_indices, neighbors
 from .surfaces import normals, radius_inliers, statistical_inliers
@@ -26,8 +28,12 @@ from .voxel_query import voxel_query
 
 __all__ = [
     "box_overlap",
+    "cell_centroids",
+    "cell_centroids_backward",
     "chamfer",
     "chamfer_backward",
+    "correlation",
+    "correlation_backward",
     "cut_off_auction",
     "distinct_fps",
     "double_chamfer",
@@ -38,6 +44,8 @@ __all__ = [
     "fps",
     "gather",
     "gather_backward",
+    "grid_corners",
+    "grid_corners_backward",
     "interpolate",
     "inverse_distance_weights",
     "nearest",
@@ -59,4 +67,5 @@ __all__ = [
     "voxelize",
     "weighted_sum",
     "weighted_sum_backward",
+    "z_buffer",
 ]

@@ -41,3 +41,10 @@ def occlusion_filter(backend: Backend, depths: Array, intrinsics: Array, radius:
     filtered = backend.empty(depths, (height, width), backend.float32)
     backend.run(native.occlusion_filter, (depths, intrinsics), (filtered,), (width, height), radius, threshold)
     return filtered
+
+
+def z_buffer(backend: Backend, pixels: Array, depths: Array, width: int, height: int) -> Array:
+    """The least depth at each pixel, or NaN. `pixels` has each point's column and row, as int32."""
+    image = backend.empty(depths, (height, width), depths.dtype)
+    backend.run(native.z_buffer, (pixels, depths), (image,), (width, height))
+    return image

@@ -1,7 +1,7 @@
 //! Voxel-grid downsampling and depth images.
 
 use pcproc::cuda::{self, VoxelsOut};
-use pcproc::internal::cpu;
+use pcproc::internal::{self, cpu};
 use pcproc::{Camera, Cloud, Device, GridOrigin, NO_ROW, ProjectOptions, Visibility, VoxelOptions};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -119,5 +119,23 @@ pub fn occlusion_filter(
     };
     place.run(py, depths.len, on_cpu, move |gpu| {
         Ok(cuda::occlusion_filter(gpu, depths.device()?, size, intrinsics.device()?, visibility, filtered.device()?)?)
+    })
+}
+
+/// `size` is the width and the height of `image`.
+#[pyfunction]
+pub fn z_buffer(
+    py: Python,
+    place: Place,
+    pixels: Array,
+    depths: Array,
+    mut image: Array,
+    size: [u32; 2],
+) -> Result<()> {
+    with_type!(depths, T: f32 | f64 => {
+        let on_cpu = move || Ok(cpu::z_buffer::<T>(size, pixels.host()?, depths.host()?, image.host_mut()?)?);
+        place.run(py, 0, on_cpu, move |gpu| {
+            Ok(internal::cuda::z_buffer::<T>(gpu, size, pixels.device()?, depths.device()?, image.device()?)?)
+        })
     })
 }

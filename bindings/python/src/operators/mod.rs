@@ -3,11 +3,13 @@
 //! An [`Array`](crate::array::Array) is `Copy`, and only one of a call's two closures runs, so each `move`s its own.
 
 pub mod boxes;
+pub mod correlation;
 pub mod distances;
 pub mod double;
 pub mod edges;
 pub mod emd;
 pub mod features;
+pub mod gridding;
 pub mod grids;
 pub mod regions;
 pub mod searches;

@@ -89,8 +89,7 @@ def test_flow_shrinks_to_the_weighted_mean_of_each_blocks_vectors(device):
 @pytest.mark.parametrize(
     "numbers", [(4, 1, 4, 1, 1), (5, 1, 5, 1, 2), (0, 1, 2, 1, 1), (4, 3, 2, 2, 1), (0, 1, 0, 3, 1), (9, 1, 1, 1, 1)]
 )
-def test_correlation_is_the_mean_product_of_shifted_patches(device, numbers, monkeypatch):
-    monkeypatch.setattr(correlation_cuda, "_MOST_PRODUCTS", 20_000)
+def test_correlation_is_the_mean_product_of_shifted_patches(device, numbers):
     padding, patch, displacement, stride, step = numbers
     a, b = (torch.randn(2, 3, 7, 8, dtype=torch.float64, device=device, requires_grad=True) for _ in range(2))
     height, width = (math.ceil((size + 2 * padding - (patch - 1) - 2 * displacement) / stride) for size in (7, 8))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -26,15 +24,13 @@ def depth_image(uv: Tensor, depth: Tensor, output: Tensor, size: int, width: int
     if check["size"] > check["N"]:
         raise ValueError(f"`size` is {check['size']}, but `uv` has only {check['N']} points")
     width, height = check["W"], check["H"]
-    columns, rows = uv[: check["size"]].unbind(1)
-    if not uv.is_cuda and ((columns < 0) | (columns >= width) | (rows < 0) | (rows >= height)).any():
+    if check["size"] < check["N"]:
+        uv, depth = uv[: check["size"]], depth[: check["size"]]
+    if not uv.is_cuda and ((uv < 0) | (uv >= uv.new_tensor([width, height]))).any():
         raise IndexError(f"`uv` has a point outside the image of {width} by {height}")
-    # A frame of one pixel catches whatever is outside, in fewer launches than a mask would take.
-    framed = pad(output, [1] * 4)
-    pixels = columns.clamp(-1, width).long().add_(rows.clamp(-1, height), alpha=width + 2).add_(width + 3)
-    depth = depth[: check["size"]].to(output.dtype).nan_to_num(math.inf, math.inf, -math.inf)
-    framed.view(-1).scatter_reduce_(0, pixels, depth, "amin")
-    return output.copy_(framed[1:-1, 1:-1])
+    if uv.dtype is not torch.int32:
+        uv = uv.clamp(-1, max(width, height)).int()
+    return torch.fmin(output, call(ops.z_buffer, uv, *widened(depth), width, height), out=output)
 
 
 @torch.no_grad()

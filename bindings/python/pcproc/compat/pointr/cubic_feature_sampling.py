@@ -7,7 +7,6 @@ from torch import Tensor
 from pcproc import _operators as ops
 from pcproc._torch import call
 from pcproc.compat._checks import Arguments, integer, widened
-from pcproc.compat.pointr._grids import cube, vertex_numbers
 
 
 def forward(scale: int, neighborhood_size: int, ptcloud: Tensor, cubic_features: Tensor) -> list[Tensor]:
@@ -15,9 +14,7 @@ def forward(scale: int, neighborhood_size: int, ptcloud: Tensor, cubic_features:
     check, reach = Arguments(S=scale), integer("neighborhood_size", neighborhood_size, 1)
     check.floats("ptcloud", ptcloud, "B N 3")
     check.floats("cubic_features", cubic_features, "B C S S S")
-    (points,) = widened(ptcloud.unsqueeze(2))
-    vertices = points.floor() + (cube(2 * reach, ptcloud.device) - (reach - 1))
-    indexes = vertex_numbers(vertices, [0] * 3, [check["S"]] * 3).int()
+    *_, indexes = call(ops.grid_corners, *widened(ptcloud), (0.0,) * 3, (check["S"],) * 3, 1, reach)
     return [call(ops.gather, cubic_features.detach().flatten(2).transpose(1, 2), indexes, False), indexes]
 
 
