@@ -98,15 +98,14 @@ def test_memory_is_flat_over_a_thousand_steps(gpu):
     network, batches = SetAbstraction(256, 0.2).cuda(), [batch((2, size), 0) for size in (512, 20_000)]
 
     def memory_after(steps):
-        for number in range(steps):
-            step(network, batches[number % 2])
+        # Autograd's own thread may still hold a step's gradients after the step has returned.
+        with torch.autograd.set_multithreading_enabled(False):
+            for number in range(steps):
+                step(network, batches[number % 2])
         torch.cuda.synchronize()
         return torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
 
-    (allocated, reserved), (allocated_later, reserved_later) = memory_after(10), memory_after(1000)
-    # The count can move by a few blocks of 512 bytes. One lost in each step of either batch would make 500.
-    assert allocated_later - allocated <= 16 * 512
-    assert reserved_later == reserved
+    assert memory_after(10) == memory_after(1000)
 
 
 @pytest.mark.parametrize("room", [0, 64 << 20], ids=["for the result", "for scratch memory"])
