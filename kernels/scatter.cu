@@ -14,17 +14,21 @@ extern "C" __global__ void __launch_bounds__(THREADS) scatter_keys(
     slots[slot] = slot;
 }
 
-// Where each point's slots begin among the sorted ones, and where the last one's end. A thread owns a point.
-extern "C" __global__ void __launch_bounds__(THREADS) scatter_starts(
-    const u64* __restrict__ keys, u32 count, u32 points, u32* __restrict__ starts) {
-    if (thread_id() > points) return;
+// Where a point's slots begin among the sorted ones.
+__device__ inline u32 find_start(const u64* __restrict__ keys, u32 count, u32 point) {
     u32 low = 0;
     for (u32 high = count; low < high;) {
         u32 middle = low + (high - low) / 2;
-        if (keys[middle] < thread_id()) low = middle + 1;
+        if (keys[middle] < point) low = middle + 1;
         else high = middle;
     }
-    starts[thread_id()] = low;
+    return low;
+}
+
+// That of each point, and where the last one's end. A thread owns a point.
+extern "C" __global__ void __launch_bounds__(THREADS) scatter_starts(
+    const u64* __restrict__ keys, u32 count, u32 points, u32* __restrict__ starts) {
+    if (thread_id() <= points) starts[thread_id()] = find_start(keys, count, thread_id());
 }
 
 // The terms to add up, in sorted order. `vectors` of them make up the channels.
@@ -71,21 +75,22 @@ struct Terms {
 };
 
 // Sums every full run. Each holds one sorted position that is a multiple of RUN, and is stored under that. A thread
-// owns one vector of one such position.
+// owns one vector of one such position. `starts` may be null.
 extern "C" __global__ void __launch_bounds__(THREADS) scatter_sum_runs(
-    Terms terms, const u64* __restrict__ keys, const u32* __restrict__ starts, u32 points, u64 cells, void* __restrict__ runs) {
+    Terms terms, const u64* __restrict__ keys, u32 count, const u32* __restrict__ starts, u32 points, u64 cells,
+    void* __restrict__ runs) {
     u64 cell = (u64)blockIdx.x * THREADS + threadIdx.x;
     if (cell >= cells) return;
     u32 position = cell / terms.vectors * RUN, point = keys[position];
     if (point == points) return;
-    u32 first = position - (position - starts[point]) % RUN;
-    if (first + RUN > starts[point + 1]) return;
+    u32 first = position - (position - (starts ? starts[point] : find_start(keys, count, point))) % RUN;
+    if (first + RUN > count || keys[first + RUN - 1] != point) return;
     WITH_VECTOR(terms.type, terms.wide, ((Sums<V>*)runs)[cell] = terms.sum<V>(point, cell % terms.vectors, first, first + RUN))
 }
 
 template <class V>
-__device__ V sum_point(const Terms& terms, const u32* starts, const Sums<V>* __restrict__ runs, u32 point, u32 vector, const V* less) {
-    u32 first = starts[point], end = starts[point + 1], full = (end - first) / RUN;
+__device__ V sum_point(const Terms& terms, u32 first, u32 end, const Sums<V>* __restrict__ runs, u32 point, u32 vector, const V* less) {
+    u32 full = (end - first) / RUN;
     const Sums<V>* column = runs + (u64)((first + RUN - 1) / RUN) * terms.vectors + vector;
     Sums<V> total;
 #pragma unroll(sizeof(total) > 8 ? 2 : 16)
@@ -104,8 +109,23 @@ extern "C" __global__ void __launch_bounds__(THREADS) scatter_sum_points(
     u32 size = max(terms.output_size, 1u);
     u64 plane = cell / size;
     u32 point = plane / terms.vectors * size + cell % size, vector = plane % terms.vectors;
+    u32 first = starts[point], end = starts[point + 1];
     WITH_VECTOR(terms.type, terms.wide,
-                ((V*)output)[cell] = sum_point(terms, starts, (const Sums<V>*)runs, point, vector, less ? (const V*)less + cell : nullptr))
+                ((V*)output)[cell] = sum_point(terms, first, end, (const Sums<V>*)runs, point, vector, less ? (const V*)less + cell : nullptr))
+}
+
+// The same for only the points that a slot names, with nothing to subtract. A thread owns one vector of a sorted slot,
+// and works if that is its point's first.
+extern "C" __global__ void __launch_bounds__(THREADS) scatter_sum_named(
+    Terms terms, const u64* __restrict__ keys, u32 count, u32 points, const void* __restrict__ runs, void* __restrict__ output) {
+    u64 cell = (u64)blockIdx.x * THREADS + threadIdx.x;
+    if (cell >= (u64)count * terms.vectors) return;
+    u32 first = cell / terms.vectors, vector = cell % terms.vectors, point = keys[first];
+    if (point == points || (first && keys[first - 1] == point)) return;
+    u32 size = max(terms.output_size, 1u), end = find_start(keys, count, point + 1);
+    u64 place = ((u64)(point / size) * terms.vectors + vector) * size + point % size;
+    WITH_VECTOR(terms.type, terms.wide,
+                ((V*)output)[place] = sum_point<V>(terms, first, end, (const Sums<V>*)runs, point, vector, nullptr))
 }
 
 // By tiles. A thread owns PIECE sorted slots of a tile, so that all have the same work however the rows repeat.

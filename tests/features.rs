@@ -15,6 +15,7 @@ on_every_device!(
     ragged_batches,
     channels_first,
     planes_beyond_shared_memory,
+    few_slots_among_many_points,
     nothing_to_do,
     every_half_is_rounded_alike,
     groups_and_means
@@ -195,6 +196,12 @@ fn planes_beyond_shared_memory(device: &Device) {
     );
 }
 
+/// The slots of the smallest cloud make full runs.
+fn few_slots_among_many_points(device: &Device) {
+    let ragged = [[9000, 50], [0, 3], [3, 150], [4000, 1]];
+    check_all(device, &[(&ragged, 4, Last(1)), (&ragged, 4, Last(8)), (&[[65_536, 40]; 2], 4, First(2))]);
+}
+
 fn nothing_to_do(device: &Device) {
     let shapes: [(&[[usize; 2]], _, _); 5] =
         [(&[], 2, 3), (&[[0, 4]; 2], 2, 3), (&[[4, 0]; 2], 2, 3), (&[[4, 4]], 0, 3), (&[[4, 4]], 2, 0)];
@@ -285,16 +292,18 @@ fn groups_and_means(device: &Device) {
 }
 
 fn the_shape_picks_the_kernels_and_more_clouds_add_none(device: &Device) {
-    let kernels = |clouds: usize, channels| {
-        let (gpu, links) = (gpu_of(device), Links::new(&vec![[20, 10]; clouds], 2, &mut Random(0)));
-        let numbers = [(); 2].map(|()| upload(gpu, &vec![0f32; 20 * clouds]));
+    let kernels = |clouds: usize, points: usize, channels| {
+        let (gpu, links) = (gpu_of(device), Links::new(&vec![[points, 10]; clouds], 2, &mut Random(0)));
+        let numbers = [20, points].map(|size| upload(gpu, &vec![0f32; size * clouds]));
         let [input, output] = numbers.each_ref().map(|numbers| numbers.as_slice());
         links.on_gpu(gpu, |links| {
             launched(device, |device| cuda::gather_backward(gpu_of(device), links, input, channels, output).unwrap()).1
         })
     };
-    assert_eq!(kernels(3, First(1)), ["scatter_sort_tiles", "scatter_sum_tiles"]);
-    assert_eq!(kernels(1, Last(1)), kernels(30, Last(1)));
+    assert_eq!(kernels(3, 20, First(1)), ["scatter_sort_tiles", "scatter_sum_tiles"]);
+    assert_eq!(kernels(1, 20, Last(1)), kernels(30, 20, Last(1)));
+    assert_eq!(kernels(2, 160, Last(1)).last(), Some(&"scatter_sum_points"));
+    assert_eq!(kernels(2, 161, Last(1)).last(), Some(&"scatter_sum_named"));
 }
 
 #[test]

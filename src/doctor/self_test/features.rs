@@ -12,7 +12,7 @@ const LEN: usize = 3 * POINTS;
 
 /// Makes the same calls of either module. `$next` gives a fresh output of some length, and `$as_points` reshapes one.
 macro_rules! run_all {
-    ($api:ident($($gpu:ident)?), $clouds:expr, $rows:expr, $points:expr, $weights:expr, $scale:expr, $next:ident, $as_points:expr) => {{
+    ($api:ident($($gpu:ident)?), $clouds:expr, $large:expr, $rows:expr, $points:expr, $weights:expr, $scale:expr, $next:ident, $as_points:expr) => {{
         let (clouds, rows, points, weights, features) = ($clouds, $rows.into(), $points, $weights, $points.as_flattened());
         let links = &$api::Neighborhoods { points: clouds, queries: clouds, k: 1, rows };
         for channels in [Channels::Last(3), Channels::First(3)] {
@@ -20,6 +20,9 @@ macro_rules! run_all {
             $api::weighted_sum($($gpu,)? links, weights, features, channels, $next(LEN))?;
             $api::weighted_sum_backward($($gpu,)? links, weights, features, channels, $next(LEN))?;
         }
+        // The same rows, into a cloud so large that they are sparse.
+        let sparse = &$api::Neighborhoods { points: $large, ..*links };
+        $api::gather_backward($($gpu,)? sparse, weights, Channels::Last(1), $next(3 * LEN))?;
         $api::gather_groups($($gpu,)? links, points, points, features, 3, $next(2 * LEN))?;
         $api::interpolate($($gpu,)? links, weights, features, 3, $next(LEN))?;
         $api::inverse_distance_weights($($gpu,)? links, weights, $next(POINTS))?;
@@ -34,12 +37,22 @@ pub fn features(device: &Device) -> Result<Vec<u8>> {
     let weights = &points.as_flattened()[..POINTS];
     // Most name one point, as padding does.
     let rows: Vec<u32> = (0..POINTS as u32).map(|slot| if slot < 70 { 5 } else { slot * 7 % 90 }).collect();
-    let mut results = vec![0f32; 13 * LEN + POINTS];
+    let mut results = vec![0f32; 16 * LEN + POINTS];
     match device {
         Device::Cpu => {
             let mut rest = &mut results[..];
             let mut next = |len| rest.split_off_mut(..len).unwrap_or_default();
-            run_all!(cpu(), &[0, POINTS], &rows[..], &points[..], weights, &[1.0], next, bytemuck::cast_slice_mut);
+            run_all!(
+                cpu(),
+                &[0, POINTS],
+                &[0, 3 * LEN],
+                &rows[..],
+                &points[..],
+                weights,
+                &[1.0],
+                next,
+                bytemuck::cast_slice_mut
+            );
         }
         Device::Cuda(gpu) => {
             let (points, weights, rows) = (gpu.upload(&points)?, gpu.upload(weights)?, gpu.upload(&rows)?);
@@ -48,10 +61,11 @@ pub fn features(device: &Device) -> Result<Vec<u8>> {
                 used += len;
                 output.slice(used - len..used)
             };
-            let clouds = Segments::equal(1, POINTS)?;
+            let (clouds, large) = (Segments::equal(1, POINTS)?, Segments::equal(1, 3 * LEN)?);
             run_all!(
                 cuda(gpu),
                 &clouds,
+                &large,
                 rows.as_slice(),
                 points.as_slice(),
                 weights.as_slice(),

@@ -11,6 +11,8 @@ use crate::ops::gather::{Channels, Feature};
 static KERNELS: Module = module!("scatter");
 
 const TILE_THREADS: usize = TILE / PIECE;
+/// With more points than this for each slot, as in a voxel grid, only the points that a slot names get a thread.
+const SPARSE: usize = 8;
 
 /// The backward pass of [`gather`](crate::cuda::gather): each point gets the sum of the gradients of its slots.
 ///
@@ -73,7 +75,7 @@ fn scatter<T: Feature>(
         terms.wide = wide.into();
     }
     // SAFETY: the keys are points or their total, and the pass has checked the lengths of the terms and the output.
-    unsafe { Runs::new(gpu, keys, slots, shape.points, terms)?.sum(gpu, 0, Slice::empty(), output) }
+    unsafe { Runs::new(gpu, keys, slots, shape.points, terms)?.sum_all(gpu, output) }
 }
 
 /// `Terms` in `kernels/scatter.cu`.
@@ -105,7 +107,10 @@ impl Terms {
 /// Slots sorted by point, with the sums of their full runs.
 pub(crate) struct Runs<T: Feature> {
     terms: Terms,
+    points: u32,
+    keys: Buffer<u64>,
     _slots: Buffer<u32>,
+    /// Where each point's slots begin. Empty if the slots are sparse.
     starts: Buffer<u32>,
     sums: Buffer<T::Sum>,
 }
@@ -118,21 +123,39 @@ impl<T: Feature> Runs<T> {
         let (count, cells) = (keys.len(), keys.len().div_ceil(RUN) * terms.vectors as usize);
         let (keys, slots) = gpu.sort_pairs(keys, slots, usize::BITS - points.leading_zeros())?;
         let terms = Terms { slots: slots.address(), ..terms };
-        let (starts, sums) = (gpu.alloc(points + 1)?, gpu.alloc(cells * terms.per_vector::<T>())?);
-        let (grid, points) = (Grid::covering(points + 1, THREADS), points as u32);
-        // SAFETY: there is a start for each point and a vector of sums for each cell. The caller vouches for the rest.
+        let starts = gpu.alloc(if points > SPARSE * count { 0 } else { points + 1 })?;
+        let (sums, count, points) = (gpu.alloc(cells * terms.per_vector::<T>())?, count as u32, points as u32);
+        // SAFETY: there is a start for each point or for none, and a vector of sums for each cell. The caller vouches
+        // for the rest.
         unsafe {
-            gpu.launch(&KERNELS, "scatter_starts", grid, &[&keys, &(count as u32), &points, &starts])?;
-            let grid = Grid::covering(cells, THREADS);
-            gpu.launch(&KERNELS, "scatter_sum_runs", grid, &[&terms, &keys, &starts, &points, &(cells as u64), &sums])?;
+            let grid = Grid::covering(starts.len(), THREADS);
+            gpu.launch(&KERNELS, "scatter_starts", grid, &[&keys, &count, &points, &starts])?;
+            let (grid, cells) = (Grid::covering(cells, THREADS), cells as u64);
+            gpu.launch(&KERNELS, "scatter_sum_runs", grid, &[&terms, &keys, &count, &starts, &points, &cells, &sums])?;
         }
-        Ok(Self { terms, _slots: slots, starts, sums })
+        Ok(Self { terms, points, keys, _slots: slots, starts, sums })
+    }
+
+    /// Fills `output` with the totals of all points.
+    ///
+    /// # Safety
+    /// `output` has the vectors of each point.
+    unsafe fn sum_all(&self, gpu: &Gpu, output: Slice<T>) -> Result<()> {
+        if !self.starts.is_empty() {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.sum(gpu, 0, Slice::empty(), output) };
+        }
+        gpu.fill_bytes(output, 0)?;
+        let Self { terms, points, keys, sums, .. } = self;
+        let (grid, count) = (Grid::covering(keys.len() * terms.vectors as usize, THREADS), keys.len() as u32);
+        // SAFETY: passed on to the caller.
+        unsafe { gpu.launch(&KERNELS, "scatter_sum_named", grid, &[terms, keys, &count, points, sums, &output]) }
     }
 
     /// Fills `output` with the totals of the points from `first` on, minus `less` unless that is empty.
     ///
     /// # Safety
-    /// Those points exist, and `less` is empty or as long as `output`.
+    /// Those points exist, the slots are not sparse, and `less` is empty or as long as `output`.
     pub unsafe fn sum(&self, gpu: &Gpu, first: usize, less: Slice<T>, output: Slice<T>) -> Result<()> {
         let (cells, starts) =
             (output.len() / self.terms.per_vector::<T>(), self.starts.slice(first..self.starts.len()));
